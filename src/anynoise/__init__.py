@@ -1,0 +1,1 @@
+"""Remove noise of any kind from any image."""
