@@ -1,0 +1,44 @@
+"""The table of backbones, and how a network is rebuilt from its description."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from torch import nn
+
+from anynoise.errors import ModelError
+from anynoise.nn.wrapper import NormalizationEquivariant
+
+# Each takes `channels`. One that offers `reach` (pixels) can be tiled exactly; `alignment`
+# is the multiple that its input's sides must be.
+BACKBONES = {
+    "unet": "anynoise.nn.unet:UNet",
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A network as recipes and model files describe it. No `wrapper` means a bare backbone."""
+
+    backbone: str = "unet"
+    channels: int = 3
+    options: dict[str, Any] = field(default_factory=dict)
+    wrapper: dict[str, Any] | None = None
+
+
+def build(architecture: Architecture) -> nn.Module:
+    """A network with fresh weights."""
+    if architecture.backbone not in BACKBONES:
+        raise ModelError(
+            f"No backbone is called {architecture.backbone!r}; choose from {', '.join(BACKBONES)}."
+        )
+    module, name = BACKBONES[architecture.backbone].split(":")
+    try:
+        backbone = getattr(import_module(module), name)(
+            channels=architecture.channels, **architecture.options
+        )
+        if architecture.wrapper is None:
+            return backbone
+        return NormalizationEquivariant(backbone, **architecture.wrapper)
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"Cannot build {architecture.backbone}: {error}") from error

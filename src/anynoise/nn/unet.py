@@ -1,0 +1,140 @@
+"""The backbone of the bundled models: a small U-Net that is cheap on a CPU."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def _silent(convolution: nn.Conv2d) -> nn.Conv2d:
+    """Starts at zero, so that its block starts as the identity."""
+    for parameter in convolution.parameters():
+        nn.init.zeros_(parameter)
+    return convolution
+
+
+class PlainBlock(nn.Module):
+    reach = 2
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.value = nn.Conv2d(width, width, 3, padding=1)
+        self.mix = _silent(nn.Conv2d(width, width, 3, padding=1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.mix(F.relu(self.value(x)))
+
+
+class GatedBlock(nn.Module):
+    reach = 1
+
+    def __init__(self, width: int, gate: int = 3) -> None:
+        super().__init__()
+        self.value = nn.Conv2d(width, width, 3, padding=1)
+        self.gate = nn.Conv2d(width, width, gate, padding=gate // 2)
+        self.mix = _silent(nn.Conv2d(width, width, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.mix(self.value(x) * F.hardtanh(self.gate(x)))
+
+
+class LeanBlock(GatedBlock):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, 1)
+
+
+class ChainBlock(nn.Module):
+    reach = 1
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.value = nn.Conv2d(width, width, 3, padding=1)
+        self.gate = nn.Conv2d(width, width, 1)
+        self.mix = _silent(nn.Conv2d(width, width, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        value = self.value(x)
+        return x + self.mix(value * F.hardtanh(self.gate(value)))
+
+
+class SeparableBlock(nn.Module):
+    reach = 1
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.value, self.gate = (
+            nn.Sequential(nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 3, padding=1, groups=width))
+            for _ in range(2)
+        )
+        self.mix = _silent(nn.Conv2d(width, width, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.mix(self.value(x) * F.hardtanh(self.gate(x)))
+
+
+BLOCKS = {"p": PlainBlock, "g": GatedBlock, "l": LeanBlock, "c": ChainBlock, "s": SeparableBlock}
+
+
+class UNet(nn.Module):
+    """Predicts the noise of a normalised image, for the wrapper's residual form.
+
+    It estimates the clean image, and a gate that says for each pixel how far to trust that
+    estimate over the input. A shut gate leaves clean pictures and bright stars exactly as they are.
+    """
+
+    bytes_per_pixel = 256
+
+    def __init__(
+        self,
+        channels: int = 3,
+        widths: Sequence[int] = (32, 64, 128),
+        stages: Sequence[str] = ("g", "g", "gg", "g", "g"),
+        stride: int = 2,
+        up: str = "transposed",
+    ) -> None:
+        super().__init__()
+        self.stride, self.alignment = stride, stride * 2 ** (len(widths) - 1)
+        self.stem = nn.Conv2d(channels, widths[0], 2 * stride, stride, stride // 2)
+        self.stages = nn.ModuleList(
+            nn.Sequential(*(BLOCKS[kind](width) for kind in stage))
+            for width, stage in zip([*widths, *widths[-2::-1]], stages, strict=True)
+        )
+        self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
+        self.up = nn.ModuleList(
+            nn.ConvTranspose2d(coarse, fine, 2, 2)
+            if up == "transposed"
+            else nn.Sequential(nn.Conv2d(coarse, fine, 1), nn.Upsample(scale_factor=2))
+            for coarse, fine in pairwise(widths[::-1])
+        )
+        self.head_estimate = _silent(nn.Conv2d(widths[0], channels * stride**2, 3, padding=1))
+        self.head_gate = _silent(nn.Conv2d(widths[0], channels * stride**2, 1))
+
+    @property
+    def reach(self) -> int:
+        """How many pixels outside an aligned tile can change it."""
+        step = reach = self.stride
+        for index, stage in reversed(list(enumerate(self.stages))):
+            reach += step * sum(block.reach for block in stage)
+            step = step * 2 if index > len(self.down) else step // 2
+            if index > len(self.down):
+                reach = -(-reach // step) * step
+        return reach + self.stride // 2
+
+    def features(self, z: Tensor) -> Tensor:
+        stages, skips = iter(self.stages), []
+        x = next(stages)(self.stem(z))
+        for down in self.down:
+            skips.append(x)
+            x = next(stages)(down(x))
+        for up in self.up:
+            x = next(stages)(up(x) + skips.pop())
+        return x
+
+    def forward(self, z: Tensor) -> Tensor:
+        x = self.features(z)
+        # Half precision would round the gate, and the input that it lets through.
+        estimate, gate = self.head_estimate(x).to(z.dtype), self.head_gate(x).to(z.dtype)
+        noise = torch.sigmoid(gate) * (F.pixel_unshuffle(z, self.stride) - estimate)
+        return F.pixel_shuffle(noise, self.stride)
