@@ -1,0 +1,61 @@
+"""What a model file says about itself, and what the engine asks of a model."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from anynoise.errors import ModelError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "anynoise"
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A model's metadata; docs/models.md describes each field."""
+
+    name: str
+    channels: int
+    units: Literal["any", "unit-range"]
+    tiling: Literal["exact", "blended", "own"]
+    halo: int
+    alignment: int
+    frames: int = 1
+    description: str = ""
+    licence: str = ""
+    architecture: dict[str, Any] = field(default_factory=dict, repr=False)
+    recipe: dict[str, Any] = field(default_factory=dict, repr=False)
+    steps: int = 0
+    parameters: int = 0
+    bytes_per_pixel: int = 1024
+    digest: str = ""
+
+    def as_stored(self) -> dict[str, Any]:
+        return {"format": FORMAT_VERSION, **dataclasses.asdict(self)}
+
+    @classmethod
+    def from_stored(cls, text: str | None, source: object) -> "ModelInfo":
+        try:
+            stored = json.loads(text or "")
+            version = stored.pop("format")
+            if version > FORMAT_VERSION:
+                raise ModelError(
+                    f"{source}: model format {version} is newer than this anynoise reads "
+                    f"({FORMAT_VERSION}); upgrade anynoise."
+                )
+            return cls(**stored)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ModelError(
+                f"{source}: not an anynoise model file; `anynoise train` writes them."
+            ) from error
+
+
+class Model(Protocol):
+    info: ModelInfo
+
+    def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+        """What to subtract from float32 (batch, channels, Y, X), whose sides are aligned."""
+        ...
