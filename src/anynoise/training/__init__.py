@@ -1,0 +1,8 @@
+"""Training models from recipes. Needs the `torch` extra."""
+
+from anynoise.errors import needs_extra
+
+with needs_extra("torch", "Training"):
+    from anynoise.training.running import train
+
+__all__ = ["train"]

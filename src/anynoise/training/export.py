@@ -1,0 +1,82 @@
+"""Write a trained network as a model file: one ONNX graph with its weights and metadata."""
+
+import json
+import logging
+import math
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from anynoise.models.info import METADATA_KEY
+from anynoise.models.rebuilding import WEIGHT_PREFIX, describe
+from anynoise.nn import NormalizationEquivariant
+from anynoise.training.recipe import Recipe
+
+
+class _Noise(nn.Module):
+    """What the network would remove. The engine subtracts it in the input's own precision."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> Tensor:
+        if isinstance(self.network, NormalizationEquivariant):
+            return self.network.removed(image)
+        return image - self.network(image)
+
+
+def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
+    info = describe(
+        network,
+        recipe.network,
+        name=recipe.name,
+        description=recipe.description,
+        licence=recipe.licence,
+        recipe=asdict(recipe),
+        steps=steps,
+    )
+    model = _trace(network, info.channels, info.alignment)
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info.as_stored())})
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(model.SerializeToString())
+    partial.replace(path)
+
+
+def _trace(network: nn.Module, channels: int, alignment: int) -> onnx.ModelProto:
+    side = alignment * math.ceil(32 / alignment)
+    sides = {2: alignment * torch.export.Dim("rows"), 3: alignment * torch.export.Dim("columns")}
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                _Noise(network).eval(),
+                (torch.rand(2, channels, side, side + alignment),),
+                input_names=["image"],
+                output_names=["noise"],
+                dynamic_shapes=[{0: torch.export.Dim("batch"), **sides}],
+                opset_version=18,
+                dynamo=True,
+                optimize=False,  # Folding would rename the weights; the runtime folds them anyway.
+                verbose=False,
+            )
+    finally:
+        logging.disable(logging.NOTSET)
+    assert program is not None
+    model = program.model_proto
+    # The exporter's notes hold paths of the machine that it ran on.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        part.ClearField("metadata_props")
+    # State that the graph does not use, such as BatchNorm's counter, is needed to rebuild the network.
+    stored = {weight.name for weight in graph.initializer}
+    graph.initializer.extend(
+        onnx.numpy_helper.from_array(value.numpy(), WEIGHT_PREFIX + name)
+        for name, value in network.state_dict().items()
+        if WEIGHT_PREFIX + name not in stored
+    )
+    return model

@@ -1,0 +1,138 @@
+"""The Lightning module: one step, the rate's schedule, validation and what a checkpoint holds."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import lightning
+import torch
+from torch import Tensor, nn
+
+from anynoise.errors import TrainingError
+from anynoise.training.data import Batch, Batches
+from anynoise.training.muon import Muon
+from anynoise.training.objectives import LOSSES, patch_psnr
+from anynoise.training.recipe import Recipe
+
+CHECKPOINT_VERSION = 1
+
+# Reading the loss stalls a GPU, so it is looked at only now and then.
+_LOOK_EVERY = 25
+_VALIDATION_PATCHES = 128
+
+
+@dataclass(frozen=True)
+class Status:
+    """How far a run has come. `psnr` is the validation figure, on the steps that have one."""
+
+    step: int
+    done: float
+    loss: float
+    psnr: float | None
+
+
+class Learner(lightning.LightningModule):
+    def __init__(
+        self,
+        network: nn.Module,
+        recipe: Recipe,
+        pictures: tuple[Sequence[Path], Sequence[Path]],
+        checkpoint: Path,
+        report: Callable[[Status], None],
+    ) -> None:
+        super().__init__()
+        self.network, self.recipe, self.checkpoint, self.report = network, recipe, checkpoint, report
+        self.training_pictures, self.validation_pictures = pictures
+        self.seconds, self._last_tick = 0.0, math.nan
+        self._losses: list[Tensor] = []
+        self._loss = torch.compile(self.loss, dynamic=False) if recipe.run.compile else self.loss
+
+    @property
+    def done(self) -> float:
+        """The share of the run that is behind it, by steps or by time."""
+        run = self.recipe.run
+        return min(1, max(self.global_step / run.steps, self.seconds / 60 / (run.minutes or math.inf)))
+
+    def loss(self, noisy: Tensor, target: Tensor) -> Tensor:
+        return LOSSES[self.recipe.run.loss](self.network(noisy), target, noisy)
+
+    def train_dataloader(self) -> Iterator[Batch]:
+        seed = [self.recipe.run.seed, 1 + self.global_rank]
+        yield from Batches(self.recipe, self.training_pictures, self.device, seed).from_step(self.global_step)
+
+    def on_train_start(self) -> None:
+        held_out = Batches(self.recipe, self.validation_pictures, self.device, [0, 0])
+        self._validation = held_out.pairs(min(_VALIDATION_PATCHES, 16 * self.recipe.data.batch), 0)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        settings = self.recipe.optimiser
+        optimiser = (
+            Muon(self.network, settings.rate, settings.weight_decay)
+            if settings.kind == "muon"
+            else torch.optim.AdamW(
+                self.network.parameters(), settings.rate, weight_decay=settings.weight_decay
+            )
+        )
+        for group in optimiser.param_groups:
+            group["share"] = group["lr"] / settings.rate
+        return optimiser
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        """A linear rise, a plateau, and a linear fall to zero."""
+        settings = self.recipe.optimiser
+        rise = min(1, (self.global_step + 1) / max(1, settings.warmup))
+        fall = min(1, (1 - self.done) / settings.cooldown) if settings.cooldown else 1
+        for group in self.trainer.optimizers[0].param_groups:
+            group["lr"] = settings.rate * group["share"] * rise * fall
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        loss = self._loss(*(part.contiguous(memory_format=torch.channels_last) for part in batch))
+        self._losses.append(loss.detach())
+        return loss
+
+    def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
+        # The clock starts after the first step, which may have spent a minute compiling.
+        now = time.monotonic()
+        self.seconds += 0 if math.isnan(self._last_tick) else now - self._last_tick
+        self._last_tick = now
+        self.trainer.should_stop = self.done >= 1
+        validating = self.trainer.should_stop or self.global_step % self.recipe.run.validate_every == 0
+        if not validating and self.global_step % _LOOK_EVERY:
+            return
+        loss, psnr = torch.stack(self._losses).mean().item(), self.validate() if validating else None
+        self._losses.clear()
+        if not math.isfinite(loss + (psnr or 0)):
+            kept = (
+                f"The last good checkpoint is {self.checkpoint}"
+                if self.checkpoint.exists()
+                else "Nothing was saved"
+            )
+            raise TrainingError(
+                f"The loss became NaN or infinite by step {self.global_step}, which usually means that "
+                f"optimiser.rate is too high. {kept}."
+            )
+        if validating:
+            self.trainer.save_checkpoint(self.checkpoint)
+        self.report(Status(self.global_step, self.done, loss, psnr))
+
+    @torch.no_grad()
+    def validate(self) -> float:
+        """Mean PSNR over the same noisy patches of held-out pictures."""
+        self.network.eval()
+        noisy, target = self._validation
+        output = torch.cat([self.network(part) for part in noisy.split(self.recipe.data.batch)])
+        self.network.train()
+        return patch_psnr(output, target).mean().item()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["anynoise"] = {
+            "format": CHECKPOINT_VERSION,
+            "recipe": asdict(self.recipe),
+            "seconds": self.seconds,
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.seconds = checkpoint["anynoise"]["seconds"]

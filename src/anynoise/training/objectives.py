@@ -1,0 +1,32 @@
+"""Losses. Each takes the network's output, the target and the noisy input."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+
+def _mean_square(difference: Tensor) -> Tensor:
+    return difference.square().flatten(1).mean(1)
+
+
+def balanced(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
+    """Each patch's root mean square error, weighted so that faint and heavy noise count alike.
+
+    The plain error would neglect faint noise and blur clean pictures; its logarithm would spend
+    the network on flat patches.
+    """
+    noise = _mean_square(noisy - target).sqrt()
+    return ((_mean_square(output - target) + 2e-6).sqrt() / (noise + 0.004) ** 0.6).mean() * 10
+
+
+LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "balanced": balanced,
+    "l1": lambda output, target, noisy: (output - target).abs().mean(),
+    "mse": lambda output, target, noisy: (output - target).square().mean(),
+}
+
+
+def patch_psnr(output: Tensor, target: Tensor) -> Tensor:
+    """In dB for each patch, with a peak of 1, capped at 60."""
+    return -10 * torch.log10(_mean_square(output - target).clamp_min(1e-6))

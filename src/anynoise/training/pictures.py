@@ -1,0 +1,86 @@
+"""A folder of clean pictures, held on the training device and cut into random patches."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from anynoise.errors import TrainingError
+from anynoise.training.dice import Dice
+
+SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise TrainingError(f"{folder}: no such folder.")
+    paths = sorted(
+        p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and not p.name.startswith(".")
+    )
+    if len(paths) < 2:
+        raise TrainingError(
+            f"{folder}: training needs two pictures or more ({', '.join(SUFFIXES)}), one of them to validate on."
+        )
+    return paths
+
+
+def hold_out(paths: Sequence[Path], share: float) -> tuple[list[Path], list[Path]]:
+    """Pictures to train on, and evenly spaced ones to validate on."""
+    held = set(np.linspace(0, len(paths) - 1, max(1, int(share * len(paths)))).astype(int).tolist())
+    return [p for i, p in enumerate(paths) if i not in held], [paths[i] for i in sorted(held)]
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """float32 (Y, X, 3) in [0, 1]. Grey pictures of more than 8 bits are stretched to fill it."""
+    try:
+        with Image.open(path) as picture:
+            if picture.mode[0] not in "IF":
+                return np.asarray(picture.convert("RGB"), np.float32) / 255
+            deep = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+    except (OSError, ValueError) as error:
+        raise TrainingError(f"{path}: not a picture that can be trained on ({error}).") from error
+    return np.repeat(((deep - deep.min()) / (np.ptp(deep) or 1))[..., None], 3, 2)
+
+
+class Pictures:
+    """Every picture at every scale, in one flat tensor, so that a batch of patches is one gather."""
+
+    def __init__(self, paths: Sequence[Path], device: torch.device, scales: Sequence[float] = (1,)) -> None:
+        def versions(path: Path) -> list[Tensor]:
+            picture = torch.from_numpy(read_picture(path)).to(device)
+            return [_reduce(picture, scale).half() for scale in scales]
+
+        with ThreadPoolExecutor(4) as pool:
+            pictures = [version for group in pool.map(versions, paths) for version in group]
+        self.pixels = torch.cat([picture.reshape(-1, 3) for picture in pictures])
+        self.sides = torch.tensor([picture.shape[:2] for picture in pictures], device=device)
+        areas = self.sides.prod(1)
+        self.starts = areas.cumsum(0) - areas
+        self.weights = areas.float().sqrt()
+
+    def patches(self, n: int, side: int, dice: Dice) -> Tensor:
+        """(n, 3, side, side), each in one of the eight orientations. Small pictures are mirrored."""
+        chosen = torch.multinomial(self.weights, n, replacement=True, generator=dice.generator)
+        sides = self.sides[chosen][..., None]
+        steps = torch.arange(side, device=dice.device)
+        corner = (dice.random(n, 2, 1) * (sides - side + 1).clamp_min(1)).long()
+        lines = (corner + torch.where(dice.random(n, 2, 1) < 0.5, steps, steps.flip(0))) % (2 * sides)
+        rows, columns = torch.minimum(lines, 2 * sides - 1 - lines).unbind(1)
+        rows = self.starts[chosen, None] + rows * sides[:, 1]
+        turned = dice.random(n, 1) < 0.5
+        index = torch.where(turned, columns, rows)[:, :, None] + torch.where(turned, rows, columns)[:, None]
+        return self.pixels[index].permute(0, 3, 1, 2).float().contiguous()
+
+
+def _reduce(picture: Tensor, scale: float) -> Tensor:
+    if scale == 1:
+        return picture
+    size = [max(1, round(side * scale)) for side in picture.shape[:2]]
+    reduced = torch.nn.functional.interpolate(
+        picture.permute(2, 0, 1)[None], size, mode="bicubic", antialias=True
+    )
+    return reduced[0].permute(1, 2, 0).clamp(0, 1)

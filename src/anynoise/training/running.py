@@ -1,0 +1,151 @@
+"""A whole training run: from a recipe and a folder to a model file."""
+
+import logging
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import lightning
+import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch import nn
+
+from anynoise.errors import TrainingError
+from anynoise.models.rebuilding import load_network
+from anynoise.nn.registry import build
+from anynoise.training.export import export
+from anynoise.training.loop import CHECKPOINT_VERSION, Learner, Status
+from anynoise.training.pictures import find_pictures, hold_out
+from anynoise.training.recipe import Recipe, parse_recipe, read_recipe
+
+
+def train(
+    recipe: Recipe | str | os.PathLike[str],
+    data: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+    progress: Callable[[Status], None] | None = None,
+) -> Path:
+    """Train a model on a folder of clean pictures, and write its model file.
+
+    Parameters
+    ----------
+    recipe : path
+        A TOML recipe.
+    data : path
+        A folder of pictures, searched with its subfolders.
+    output : path, optional
+        The model file; NAME.onnx by default. The checkpoint is beside it, ending in .ckpt.
+    resume : bool
+        Go on from the checkpoint.
+    overwrite : bool
+        Replace an earlier model file and checkpoint.
+    device : {"auto", "cpu", "cuda", "mps"}
+    progress : callable, optional
+        Called every few steps with the step, the share done, the loss and the validation PSNR.
+
+    Returns
+    -------
+    pathlib.Path
+        The model file.
+    """
+    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
+    output = Path(output or f"{recipe.name}.onnx")
+    if output.suffix != ".onnx":
+        raise TrainingError(f"{output}: a model file's name ends in .onnx.")
+    if output.exists() and not (resume or overwrite):
+        raise TrainingError(f"{output} exists; pass --overwrite to replace it.")
+    checkpoint = output.with_suffix(".ckpt")
+    network, steps = fit(
+        recipe, Path(data), checkpoint, resume=resume, overwrite=overwrite, device=device, progress=progress
+    )
+    export(network, recipe, steps, output)
+    return output
+
+
+def fit(
+    recipe: Recipe,
+    data: Path,
+    checkpoint: Path,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+    progress: Callable[[Status], None] | None = None,
+) -> tuple[nn.Module, int]:
+    """The trained network, on the CPU, and the number of steps behind it."""
+    if resume:
+        _check_resumable(checkpoint, recipe)
+    elif checkpoint.exists() and not overwrite:
+        raise TrainingError(
+            f"{checkpoint} exists; pass --resume to go on from it, or --overwrite to start again."
+        )
+    pictures = hold_out(find_pictures(data), recipe.data.validation_share)
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(checkpoint.parent, os.W_OK):
+        raise TrainingError(f"{checkpoint.parent}: no permission to write checkpoints there.")
+    learner = Learner(
+        _starting_network(recipe), recipe, pictures, checkpoint, progress or (lambda status: None)
+    )
+    with _quiet_lightning():
+        trainer = lightning.Trainer(
+            accelerator=device,
+            devices=1,
+            plugins=[LightningEnvironment()],
+            precision=recipe.run.precision,
+            max_steps=recipe.run.steps,
+            gradient_clip_val=recipe.optimiser.clip or None,
+            benchmark=True,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(learner, ckpt_path=checkpoint if resume else None, weights_only=True)
+    return learner.network.cpu().eval(), trainer.global_step
+
+
+def _starting_network(recipe: Recipe) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.run.seed)
+        network = build(recipe.network)
+    if recipe.run.start_from:
+        try:
+            network.load_state_dict(load_network(recipe.run.start_from).state_dict())
+        except RuntimeError as error:
+            raise TrainingError(
+                f"run.start_from: {recipe.run.start_from} is not the recipe's network."
+            ) from error
+    return network
+
+
+def _check_resumable(checkpoint: Path, recipe: Recipe) -> None:
+    try:
+        record = torch.load(checkpoint, map_location="cpu", weights_only=True)["anynoise"]
+    except FileNotFoundError as error:
+        raise TrainingError(f"{checkpoint}: there is no checkpoint to resume from.") from error
+    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, TypeError, OSError) as error:
+        raise TrainingError(f"{checkpoint}: not a whole anynoise checkpoint.") from error
+    if record["format"] > CHECKPOINT_VERSION:
+        raise TrainingError(f"{checkpoint}: checkpoint format {record['format']} needs a newer anynoise.")
+    earlier = parse_recipe(record["recipe"])
+    if (earlier.network, earlier.optimiser.kind) != (recipe.network, recipe.optimiser.kind):
+        raise TrainingError(f"{checkpoint} was made with another network or optimiser than the recipe's.")
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Its tips and banners are not ours to print."""
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,66 @@
+"""The blind mix: which noises meet which scenes, and how often."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from anynoise.training.dice import Dice
+from anynoise.training.pictures import Pictures
+from anynoise.training.synthesis import camera, noises
+from anynoise.training.synthesis.filters import crop, to_luma_chroma
+from anynoise.training.synthesis.scenes import EVERYDAY, IN_A_LABORATORY, THROUGH_A_LENS, Scene, draw
+
+# Reduced copies are sharper and cleaner than the pictures themselves.
+SCALES = (1, 0.75, 0.55)
+
+
+class Ingredient(NamedTuple):
+    noise: Callable[[Tensor, Dice], noises.Pair]
+    scenes: Mapping[Scene, float]
+    colour_share: float
+    grey_share: float
+
+
+MIX = (
+    Ingredient(noises.white, EVERYDAY, 24, 13),
+    Ingredient(noises.uneven, EVERYDAY, 1.5, 1),
+    Ingredient(noises.signal_dependent, EVERYDAY, 6, 1.5),
+    Ingredient(noises.correlated, EVERYDAY, 5, 2.5),
+    Ingredient(noises.stripes, EVERYDAY, 0.3, 0.7),
+    Ingredient(noises.impulse, EVERYDAY, 1.8, 0.5),
+    Ingredient(noises.mixed, EVERYDAY, 3, 0.7),
+    Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
+    Ingredient(noises.none, EVERYDAY, 3, 1),
+    Ingredient(camera.developed, THROUGH_A_LENS, 11, 0),
+    Ingredient(camera.in_camera, THROUGH_A_LENS, 11, 0),
+    Ingredient(noises.photons, IN_A_LABORATORY, 1, 5),
+    Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
+    Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),
+)
+
+
+def with_margin(side: int) -> int:
+    """Room for filters that wrap around, in whole JPEG blocks."""
+    return -(-(side + 16) // 16) * 16
+
+
+def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice) -> noises.Pair:
+    """n shuffled pairs. For a colour network, grey patches fill three equal channels."""
+    shares = [(row.colour_share * (channels == 3), row.grey_share) for row in MIX]
+    counts = dice.split(n, [share for pair in shares for share in pair])
+    groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
+
+    pairs = []
+    for scenes in (EVERYDAY, THROUGH_A_LENS, IN_A_LABORATORY):
+        wanted = [(row, grey, count) for (row, grey), count in groups if count and row.scenes is scenes]
+        if not wanted:
+            continue
+        sizes = [count for *_, count in wanted]
+        clean = draw(scenes, pictures, sum(sizes), with_margin(side), dice).split(sizes)
+        for (row, grey, _), x in zip(wanted, clean, strict=True):
+            pair = row.noise(to_luma_chroma(x)[:, :1] if grey else x, dice)
+            pairs.append(crop(torch.cat([part.expand(-1, channels, -1, -1) for part in pair], 1), side, dice))
+    noisy, target = torch.cat(pairs)[dice.order(n)].chunk(2, 1)
+    return noisy, target

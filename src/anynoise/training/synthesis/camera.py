@@ -1,0 +1,90 @@
+"""A simulated camera: noise on a Bayer sensor, and what developing the picture does to it."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from anynoise.training.dice import Dice
+from anynoise.training.synthesis.filters import as_saved, blur, jpeg, recolour, to_luma_chroma, to_rgb, unit
+
+
+def developed(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """A raw file developed with no noise reduction, often of a dim scene."""
+    x = x * dice.uniform(len(x), 0.2, 1.1).clamp_max(1)
+    return as_saved(_expose(x, dice.log_uniform(len(x), 1.5e-4, 3e-2), dice)), x
+
+
+def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """A camera's own JPEG: the noise is smoothed, sharpened again and compressed."""
+    n = len(x)
+    x = x * dice.uniform(n, 0.5, 1.3).clamp_max(1)
+    noise = to_luma_chroma(_expose(x, dice.log_uniform(n, 6e-5, 6e-3), dice) - x)
+    luma, chroma = noise[:, :1], noise[:, 1:]
+
+    smoothed = blur(luma, dice.uniform(n, 0.3, 1.1))
+    # Noise reduction lets the largest excursions through, and holds back at edges.
+    spared = dice.sometimes(0.4, dice.uniform(n, 0, 0.6), 0) * (unit(luma).abs() - 1).clamp(0, 1)
+    luma = torch.lerp(smoothed, luma, spared)
+    luma = luma + dice.uniform(n, -0.3, 1.2) * (luma - blur(luma, dice.uniform(n, 0.8, 2)))
+    grey = x.mean(1, keepdim=True)
+    edges = (blur((grey - blur(grey, 1.5)).abs(), 1.5) / 0.02).clamp(0, 1)
+    luma = luma * dice.log_uniform(n, 0.35, 1.3) * (1 + dice.uniform(n, 0, 1.2) * edges)
+
+    fine = blur(chroma, dice.uniform(n, 0.6, 2)) * dice.log_uniform(n, 0.15, 1.2)
+    blotches = blur(chroma, dice.uniform(n, 2, 6)) * dice.uniform(n, 0, 2)
+    y = x + to_rgb(torch.cat([luma, fine + blotches], 1))
+    return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x
+
+
+def _expose(x: Tensor, shot: Tensor, dice: Dice) -> Tensor:
+    """Undo the tone curve, colour matrix and white balance; add the sensor's noise; redo them."""
+    n, _, side, _ = x.shape
+    toe, gamma = dice.uniform(n, 0.03, 0.12), dice.uniform(n, 1.9, 2.5)
+    black = (toe / (1 + toe)) ** gamma
+    linear = ((x + toe) / (1 + toe)) ** gamma - black
+
+    typical = torch.tensor([[0, 0.6, 0.15], [0.25, 0, 0.3], [0.05, 0.65, 0]]).to(x.device, non_blocking=True)
+    crosstalk = typical * (0.4 + 1.2 * dice.random(n, 3, 3)) * dice.uniform(n, 0, 1.4)[:, 0]
+    matrix = torch.diag_embed(1 + crosstalk.sum(2)) - crosstalk
+    gains = dice.uniform(n, 1.2, 2.7, channels=3)
+    gains[:, 1] = 1
+    sensor = recolour(linear, torch.linalg.inv_ex(matrix).inverse).clamp_min(0) / gains
+
+    sites = torch.zeros(1, 3, side, side, device=x.device)
+    sites[:, 0, ::2, ::2] = sites[:, 1, 1::2, ::2] = sites[:, 1, ::2, 1::2] = sites[:, 2, 1::2, 1::2] = 1
+    clean = (sensor * sites).sum(1, keepdim=True)
+    read = shot * dice.log_uniform(n, 0.2, 4) + 1e-4
+    banding = dice.sometimes(0.2, dice.uniform(n, 0, 0.15), 0) * dice.normal(n, 1, side, 1)
+    noisy = clean + (shot * clean + read**2).sqrt() * dice.normal(n, 1, side, side) + read * banding
+    noisy = dice.sometimes(0.6, noisy.clamp_min(0), noisy)
+
+    balance = (gains * sites).sum(1, keepdim=True)
+    noise = _demosaic((noisy - clean) * balance, noisy * balance, sites, dice)
+    return ((linear + recolour(noise, matrix)).clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
+
+
+def _demosaic(mosaic: Tensor, guide: Tensor, sites: Tensor, dice: Dice) -> Tensor:
+    """A family of methods: bilinear or sharing detail between colours, blind or led by `guide`'s edges."""
+    n = len(mosaic)
+
+    def around(plane: Tensor, step: int, axis: int) -> Tensor:
+        return (plane.roll(step, axis) + plane.roll(-step, axis)) / 2
+
+    def roughness(axis: int) -> Tensor:
+        change = (guide.roll(1, axis) - guide.roll(-1, axis)).abs() + 2 * (
+            guide - around(guide, 2, axis)
+        ).abs()
+        return dice.sometimes(0.9, F.avg_pool2d(change, 3, 1, 1), change)
+
+    sharing = dice.sometimes(0.7, dice.uniform(n, 0.6, 1.4).clamp_max(1), 0)
+    down, across = (
+        around(mosaic, 1, axis) + sharing * (mosaic - around(mosaic, 2, axis)) / 2 for axis in (2, 3)
+    )
+    sideways = dice.sometimes(0.6, (roughness(3) < roughness(2)).float(), 0.5)
+    green = torch.where(sites[:, 1:2] > 0, mosaic, torch.lerp(down, across, sideways))
+
+    base = green * dice.sometimes(0.85, dice.uniform(n, 0.6, 2).clamp_max(1), 0)
+    others = (mosaic - base) * sites[:, ::2]
+    for axis in (2, 3):
+        others = others + around(others, 1, axis)
+    return torch.cat([others[:, :1] + base, green, others[:, 1:] + base], 1)

@@ -1,0 +1,135 @@
+"""Clean colour patches: varied photographs, and what photographs lack."""
+
+from collections.abc import Callable, Mapping
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from anynoise.training.dice import Dice
+from anynoise.training.pictures import Pictures
+from anynoise.training.synthesis.filters import blur, clouds, recolour
+
+Scene = Callable[[Pictures, int, int, Dice], Tensor]
+
+
+def photographs(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Patches with their colours and tones varied. Detailed ones are preferred, since they teach more."""
+    x = pictures.patches(2 * n, side, dice)
+    detail = (x[:, 1, ::4, 1:] - x[:, 1, ::4, :-1]).abs().mean((1, 2))
+    x = x[torch.multinomial(detail + 0.002, n, generator=dice.generator)]
+    identity = torch.eye(3, device=x.device).expand(n, 1, 3, 3)
+    shuffled = dice.sometimes(0.25, identity[0, 0][dice.random(n, 1, 3).argsort()], identity)
+    saturation = dice.sometimes(0.35, dice.uniform(n, 0.6, 1.8), 1)
+    gains = dice.sometimes(0.3, dice.uniform(n, 0.65, 1.1, channels=3), 1).transpose(1, 2)
+    x = recolour(x, (gains * (saturation * shuffled + (1 - saturation) / 3))[:, 0])
+    return x.clamp(0, 1) ** dice.sometimes(0.3, dice.log_uniform(n, 0.7, 1.6), 1)
+
+
+def turned(pictures: Pictures, n: int, side: int, dice: Dice, zoom: tuple[float, float] = (1, 1.3)) -> Tensor:
+    """Photographs at any angle, enlarged."""
+    angle, size = dice.uniform(n, 0, 6.283).flatten(), 1 / dice.log_uniform(n, *zoom).flatten()
+    cos, sin, zero = size * angle.cos(), size * angle.sin(), 0 * size
+    x = photographs(pictures, n, side, dice)
+    grid = F.affine_grid(
+        torch.stack([cos, -sin, zero, sin, cos, zero], 1).view(n, 2, 3), list(x.shape), False
+    )
+    return F.grid_sample(x, grid, "bicubic", "reflection", align_corners=False).clamp(0, 1)
+
+
+def soft(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """As a lens draws on a sensor with many pixels: little detail at the finest scale."""
+    return blur(turned(pictures, n, side, dice, (1.1, 3.5)), dice.log_uniform(n, 0.2, 1.2)).clamp(0, 1)
+
+
+def collages(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Overlapping shapes of flat or textured colour: sharp edges between any two colours."""
+    x = dice.uniform(n, channels=3)
+    for _ in range(5):
+        texture = pictures.patches(n, side, dice)
+        texture = (texture - texture.mean((2, 3), keepdim=True)) * dice.sometimes(0.6, dice.uniform(n), 0)
+        inside = clouds(n, side, dice, 3, 30) > dice.uniform(n, 0, 1.5)
+        x = torch.where(inside, dice.uniform(n, channels=3) ** 1.3 + texture, x)
+    return blur(x.clamp(0, 1), dice.uniform(n, 0.35, 1)).clamp(0, 1)
+
+
+def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Even fields and gentle ramps."""
+    slope = dice.sometimes(0.6, dice.uniform(n, -0.1, 0.1, channels=3), 0)
+    return (dice.uniform(n, 0.1, 0.9, channels=3) + slope * clouds(n, side, dice, 15, 50)).clamp(0, 1)
+
+
+def point_sources(n: int, side: int, dice: Dice, brightest: Tensor | float) -> Tensor:
+    """Spots from 1.7 to 5 pixels wide at half height, centred anywhere within a pixel."""
+    count = 96
+    width = dice.log_uniform(n, 0.72, 2.1)
+    centres = side * dice.random(n, 2, count, 1)
+    profiles = torch.exp(-0.5 * ((torch.arange(side, device=dice.device) - centres) / width) ** 2)
+    lit = dice.random(n, 1, count, 1) < dice.log_uniform(n, 0.02, 1)
+    peaks = lit * brightest * dice.random(n, 1, count, 1) ** dice.uniform(n, 0.3, 5)
+    spots = (peaks * profiles[:, :1]).mT @ profiles[:, 1:]
+    return spots + dice.sometimes(0.5, dice.uniform(n, 0, 0.6), 0) * blur(spots, 2.5 * width)
+
+
+def stars(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Stars and fluorescent spots on a dim ground."""
+    ground = dice.uniform(n, 0.01, 0.25) + dice.sometimes(0.5, dice.uniform(n, 0, 0.3), 0) * soft(
+        pictures, n, side, dice
+    )
+    return (ground + point_sources(n, side, dice, 1) * dice.uniform(n, 0.5, 1, channels=3)).clamp(0, 1)
+
+
+def cells(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Mottled bodies, membranes and filaments under a microscope's blur."""
+    outline = clouds(n, side, dice, 4, 25) - dice.uniform(n, -0.7, 1)
+    body = torch.sigmoid(outline * dice.log_uniform(n, 3, 30))
+    x = (
+        body
+        * torch.exp(dice.uniform(n, 0.1, 0.6) * clouds(n, side, dice, 0.8, 5))
+        * dice.uniform(n, channels=3) ** 2
+    )
+    for _ in range(3):
+        field = clouds(n, side, dice, 3, 25)
+        slope = torch.hypot(field - field.roll(1, 2), field - field.roll(1, 3))
+        lines = torch.exp(-0.5 * (field / (slope + 1e-6) / dice.uniform(n, 0.5, 1.5)) ** 2)
+        fading = torch.sigmoid(2 * clouds(n, side, dice, 2, 15))
+        x = x + dice.sometimes(0.6, dice.uniform(n, 0, 2, channels=3), 0) * lines * fading * (0.2 + body)
+    x = blur(x, dice.uniform(n, 0.6, 2)) + dice.uniform(n, 0, 0.6) * blur(x, 6)
+    x = x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)
+    return (dice.log_uniform(n, 0.003, 0.15) + dice.uniform(n, 0.3, 1) * x).clamp(0, 1)
+
+
+EVERYDAY: Mapping[Scene, float] = {
+    photographs: 76,
+    turned: 8,
+    soft: 6,
+    collages: 5,
+    flats: 1,
+    stars: 2,
+    cells: 2,
+}
+THROUGH_A_LENS: Mapping[Scene, float] = {
+    soft: 60,
+    turned: 15,
+    photographs: 17,
+    collages: 6,
+    flats: 1,
+    stars: 1,
+}
+IN_A_LABORATORY: Mapping[Scene, float] = {
+    cells: 30,
+    stars: 15,
+    soft: 30,
+    photographs: 20,
+    collages: 3,
+    flats: 2,
+}
+
+
+def draw(shares: Mapping[Scene, float], pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """n patches of the given kinds, shuffled."""
+    counts = dice.split(n, list(shares.values()))
+    groups = [
+        scene(pictures, count, side, dice) for scene, count in zip(shares, counts, strict=True) if count
+    ]
+    return torch.cat(groups)[dice.order(n)]
