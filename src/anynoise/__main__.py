@@ -1,0 +1,3 @@
+from anynoise.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,43 @@
+"""The `anynoise` command: a file for each subcommand, and errors as one line."""
+
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from anynoise._version import __version__
+from anynoise.cli.denoise import denoise
+from anynoise.cli.messages import error, note
+from anynoise.cli.models import models
+from anynoise.cli.train import train
+from anynoise.errors import AnynoiseError, AnynoiseWarning
+
+app = App(
+    name="anynoise",
+    help="Remove noise of any kind from any image, with no training and no settings.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+)
+app.command(denoise)
+app.command(models)
+app.command(train)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    try:
+        with warnings.catch_warnings(action="default", category=AnynoiseWarning):
+            warnings.showwarning = lambda message, *_, **__: note(message)
+            return app(arguments, exit_on_error=False, print_error=False, result_action="return_value") or 0
+    except CycloptsError as problem:
+        error(" ".join(str(problem).split()))
+        return 2
+    except AnynoiseError as problem:
+        error(problem)
+    except OSError as problem:
+        error(f"{problem.filename}: {problem.strerror}." if problem.filename else problem)
+    except MemoryError:
+        error("Out of memory; try a smaller --memory.")
+    except KeyboardInterrupt:
+        return 130
+    return 1

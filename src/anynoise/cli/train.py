@@ -1,0 +1,56 @@
+"""`anynoise train`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from anynoise.cli.messages import console, printable
+
+if TYPE_CHECKING:
+    from anynoise.training.loop import Status
+
+
+def train(
+    recipe: Path,
+    /,
+    *,
+    data: Path,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
+) -> None:
+    """Train a model on a folder of clean pictures.
+
+    Parameters
+    ----------
+    recipe
+        A TOML recipe, such as recipes/default.toml.
+    data
+        The folder of pictures, searched with its subfolders.
+    output
+        The model file to write; NAME.onnx by default. The checkpoint is kept beside it.
+    resume
+        Go on from the checkpoint.
+    overwrite
+        Replace an earlier model file and checkpoint.
+    device
+        Where to train.
+    """
+    from rich.progress import Progress
+
+    from anynoise import training
+
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("training", total=1)
+
+        def show(status: "Status") -> None:
+            bar.update(task, completed=status.done, description=f"step {status.step}, loss {status.loss:.4g}")
+            if status.psnr is not None:
+                console.print(f"step {status.step}: loss {status.loss:.4g}, validation {status.psnr:.2f} dB")
+
+        path = training.train(
+            recipe, data, output, resume=resume, overwrite=overwrite, device=device, progress=show
+        )
+    console.print(f"Wrote {printable(path)}", soft_wrap=True)

@@ -1,0 +1,94 @@
+"""Denoise an array of any shape and type, plane by plane."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from anynoise.engine.axes import as_planes, check_axes, sample_groups
+from anynoise.engine.plane import PlaneDenoiser
+from anynoise.engine.settings import Settings
+from anynoise.engine.tiling import tiles
+from anynoise.engine.values import Limits, warn_of_rounding, working_type
+from anynoise.errors import InputError
+from anynoise.models import load_model
+from anynoise.models.cores import usable_cores
+
+
+def denoise_array(
+    image: np.ndarray,
+    axes: str,
+    settings: Settings,
+    *,
+    alpha: bool = False,
+    limits: Limits | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> np.ndarray:
+    """`anynoise.denoise`, for callers that know the axes.
+
+    Integer results saturate at `limits`. `progress` is told of each count of Y×X pixels finished.
+    """
+    axes = check_axes(axes, image.shape)
+    out = np.empty(image.shape, _output_type(image.dtype, settings))
+    if alpha:
+        axes = _with_alpha_in_samples(axes, image.shape)
+    denoiser = PlaneDenoiser(load_model(settings.model), settings, settings.threads or usable_cores(), limits)
+    if not image.size:
+        return out
+    if out.dtype.kind in "iu" and image.dtype.kind != "b" and settings.strength:
+        warn_of_rounding(image, settings.nodata)
+
+    sources, targets = as_planes(image, axes), as_planes(out, axes)
+    samples = sources.shape[-3] - alpha
+    groups = [*sample_groups(samples), *([slice(samples, None)] * alpha)]
+    for index in np.ndindex(sources.shape[:-3]):
+        for group in groups:
+            source, target = sources[index][group], targets[index][group]
+            untouched = (
+                image.dtype.kind == "b"
+                or group.start == samples
+                or not settings.strength
+                or (settings.colour_only and len(source) == 1)
+            )
+            # The first group stands for the plane; the others are few and alike.
+            advance = progress if progress and group is groups[0] else _ignore
+            if untouched:
+                _copy(denoiser, source, target)
+                advance(source[0].size)
+            elif image.dtype.kind == "c":
+                denoiser.denoise(source.real, target.real, _ignore)
+                denoiser.denoise(source.imag, target.imag, advance)
+            else:
+                denoiser.denoise(source, target, advance)
+    return out
+
+
+def _ignore(pixels: int) -> None:
+    pass
+
+
+def _copy(denoiser: PlaneDenoiser, source: np.ndarray, target: np.ndarray) -> None:
+    if np.can_cast(source.dtype, target.dtype) or source.dtype.kind == "c":
+        target[...] = source
+        return
+    for tile in tiles(source.shape[1:], (1024, 1024)):
+        pixels = source[:, *tile]
+        denoiser.subtract(np.zeros(pixels.shape, working_type(source.dtype)), pixels, target[:, *tile])
+
+
+def _output_type(dtype: np.dtype, settings: Settings) -> np.dtype:
+    if dtype.kind not in "biufc":
+        raise InputError(f"An image holds numbers, not {dtype}.")
+    wanted = dtype if settings.dtype is None else np.dtype(settings.dtype)
+    if (wanted.kind == "c") != (dtype.kind == "c"):
+        raise InputError(
+            f"{dtype} pixels cannot become {wanted}: complex stays complex, and real stays real."
+        )
+    return wanted
+
+
+def _with_alpha_in_samples(axes: str, shape: tuple[int, ...]) -> str:
+    if "S" not in axes and axes.endswith("C"):
+        axes = axes[:-1] + "S"
+    if "S" not in axes or shape[axes.index("S")] < 2:
+        raise InputError(f"alpha=True needs an axis S of two samples or more, but {axes} has shape {shape}.")
+    return axes

@@ -1,0 +1,47 @@
+"""Axes as tifffile's letters: guessing them, checking them, and finding the planes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from anynoise.errors import InputError
+
+
+def guess_axes(shape: tuple[int, ...]) -> str:
+    """A last axis of 3 is colour, one of 2 or 4 is channels, and leading axes are an unnamed stack."""
+    if len(shape) < 2:
+        raise InputError(f"An image has two axes or more, but this array's shape is {shape}.")
+    last = {1: "C", 2: "C", 3: "S", 4: "C"}.get(shape[-1], "") if len(shape) > 2 else ""
+    return "Q" * (len(shape) - 2 - len(last)) + "YX" + last
+
+
+def axes_are_ambiguous(shape: tuple[int, ...]) -> bool:
+    return guess_axes(shape) not in ("YX", "YXS")
+
+
+def check_axes(axes: str, shape: tuple[int, ...]) -> str:
+    """The letters in upper case, if they describe the shape."""
+    letters = str(axes).upper()
+    if len(letters) != len(shape) or not (letters.isascii() and letters.isalpha()):
+        raise InputError(
+            f"axes {axes!r} needs one letter for each of the {len(shape)} axes of shape {shape}."
+        )
+    if letters.count("Y") != 1 or letters.count("X") != 1 or letters.count("S") > 1:
+        raise InputError(f"axes {axes!r} needs Y and X once each, and S at most once.")
+    return letters
+
+
+def as_planes(array: np.ndarray, axes: str) -> np.ndarray:
+    """A view shaped (..., samples, Y, X)."""
+    if "S" not in axes:
+        array, axes = array[..., None], axes + "S"
+    # An "XY" array is not turned: the picture has no up, and its rows stay the fast axis.
+    return np.moveaxis(array, [axes.index("S"), *sorted(map(axes.index, "YX"))], [-3, -2, -1])
+
+
+def sample_groups(samples: int) -> Iterator[slice]:
+    """The first three samples are a colour, denoised together; any others are denoised apart."""
+    together = 3 if samples >= 3 else 0
+    if together:
+        yield slice(0, together)
+    yield from (slice(sample, sample + 1) for sample in range(together, samples))

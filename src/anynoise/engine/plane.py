@@ -1,0 +1,99 @@
+"""Denoise one grey or colour plane, tile by tile."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
+from anynoise.engine.missing import fill, find_missing
+from anynoise.engine.settings import Settings
+from anynoise.engine.tiling import Region, round_up, tile_shape, tiles, widen, within
+from anynoise.engine.values import Limits, avoid, normalise, store, working_type
+from anynoise.errors import InputError
+from anynoise.models import Model
+
+
+@dataclass(frozen=True)
+class PlaneDenoiser:
+    """Planes are (samples, Y, X), with one sample or three."""
+
+    model: Model
+    settings: Settings
+    threads: int
+    limits: Limits | None
+
+    @property
+    def alignment(self) -> int:
+        return math.lcm(self.model.info.alignment, GREY_CELL)
+
+    @property
+    def halo(self) -> int:
+        return round_up(self.model.info.halo, self.alignment)
+
+    def denoise(self, plane: np.ndarray, out: np.ndarray, advance: Callable[[int], None]) -> None:
+        for tile in tiles(plane.shape[1:], self.tile_shape(plane.shape[1:])):
+            self.subtract(self.noise_in(plane, tile), plane[:, *tile], out[:, *tile])
+            advance(out[0, *tile].size)
+
+    def tile_shape(self, shape: tuple[int, int]) -> tuple[int, int]:
+        if self.settings.tile:
+            return (round_up(self.settings.tile, self.alignment),) * 2
+        pixels = self.settings.memory_bytes // self.model.info.bytes_per_pixel
+        return tile_shape(shape, self.halo, self.alignment, pixels)
+
+    def noise_in(self, plane: np.ndarray, tile: Region) -> np.ndarray:
+        """What the model would remove from the tile, in the plane's units."""
+        window = widen(tile, self.halo, plane.shape)
+        pixels, factor = normalise(self._filled(plane, window), self.model.info.units)
+        padding = [(0, 0), *((0, -side % self.alignment) for side in pixels.shape[1:])]
+        if any(after for _, after in padding):
+            pixels = np.pad(pixels, padding, "reflect")
+        noise = self._ask_model(pixels)
+        if len(pixels) == 3:
+            keep_grey(pixels, noise)
+        noise = noise[:, *within(tile, window)]
+        if self.settings.colour_only:
+            spare_luma(noise)
+        noise = noise.astype(working_type(plane.dtype), copy=False)
+        noise *= self.settings.strength / factor
+        return noise
+
+    def subtract(self, noise: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
+        """Write the pixels less their noise, and the missing ones as they were. `noise` is spent."""
+        nodata = self.settings.nodata
+        missing = find_missing(pixels, nodata)
+        with np.errstate(over="ignore"):
+            for sample, removed in zip(pixels, noise, strict=True):
+                np.subtract(sample, removed, out=removed)
+        if missing is not None:
+            noise[missing] = 0
+        store(noise, out, self.limits)
+        if nodata is not None and (collided := find_missing(out, nodata)) is not None:
+            avoid(nodata, out, collided, pixels, self.limits)
+        if missing is not None:
+            kept = pixels[missing]
+            with np.errstate(all="ignore"):
+                out[missing] = kept
+            if out.dtype.kind != "f" and not np.array_equal(out[missing], kept):
+                raise InputError(
+                    f"{out.dtype} cannot hold this image's NaN, Inf or nodata pixels; use float32."
+                )
+
+    def _filled(self, plane: np.ndarray, window: Region) -> np.ndarray:
+        if find_missing(plane[:, *window], self.settings.nodata) is None:
+            return plane[:, *window]
+        radius = self.halo + 2 * self.alignment
+        wider = widen(window, 2 * radius, plane.shape)
+        missing = find_missing(plane[:, *wider], self.settings.nodata)
+        assert missing is not None
+        return fill(plane[:, *wider], missing, radius)[:, *within(window, wider)]
+
+    def _ask_model(self, pixels: np.ndarray) -> np.ndarray:
+        channels = self.model.info.channels
+        if len(pixels) == channels:
+            return self.model.find_noise(pixels[None], self.threads)[0]
+        if channels == 1:
+            return np.concatenate([self._ask_model(sample[None]) for sample in pixels])
+        return self._ask_model(pixels.repeat(channels, 0)).mean(0, keepdims=True)
