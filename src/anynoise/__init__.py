@@ -10,14 +10,24 @@ if TYPE_CHECKING:
     from anynoise.batch import denoise_file
     from anynoise.engine import denoise
     from anynoise.models import list_models
+    from anynoise.models.rebuilding import load_network
 
-__all__ = ["AnynoiseError", "AnynoiseWarning", "__version__", "denoise", "denoise_file", "list_models"]
+__all__ = [
+    "AnynoiseError",
+    "AnynoiseWarning",
+    "__version__",
+    "denoise",
+    "denoise_file",
+    "list_models",
+    "load_network",
+]
 
 # Loaded on first use, so that importing anynoise costs nothing.
 _HOMES = {
     "denoise": "engine",
     "denoise_file": "batch",
     "list_models": "models",
+    "load_network": "models.rebuilding",
 }
 _SUBPACKAGES = ("analysis", "nn", "noise", "sampling", "training")
 

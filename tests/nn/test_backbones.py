@@ -6,7 +6,7 @@ import torch
 from torch.testing import assert_close
 
 from anynoise.nn.dncnn import DnCNN
-from anynoise.nn.fdncnn import FDnCNN
+from anynoise.nn.fdncnn import FDnCNN, SEArch
 from anynoise.nn.idf import IDF
 from anynoise.nn.nearch import AffineConvolution, NEArch
 from anynoise.nn.padding import pad_reflect
@@ -16,7 +16,7 @@ from anynoise.nn.swinir import SwinIR
 SMALL = {
     "dncnn": partial(DnCNN, width=8, depth=4),
     "fdncnn": partial(FDnCNN, width=8, depth=4),
-    "se-arch": partial(FDnCNN, width=8, depth=4, bias=False),
+    "se-arch": partial(SEArch, width=8, depth=4),
     "ne-arch": partial(NEArch, width=8, depth=4),
     "swinir": partial(SwinIR, width=8, groups=2, blocks=2, heads=2),
     "restormer": partial(Restormer, width=4, blocks=(1, 1, 1, 1), heads=(1, 2, 2, 4), refinement=1),
@@ -34,7 +34,7 @@ def _seeded():
     [
         (partial(DnCNN, depth=17, batch_norm=False), 555_137),
         (FDnCNN, 665_920),
-        (partial(FDnCNN, bias=False), 664_704),
+        (SEArch, 664_704),
         (NEArch, 664_704),
         (SwinIR, 903_121),
         (partial(SwinIR, width=180, groups=6), 11_497_681),
@@ -80,14 +80,15 @@ def test_images_of_a_batch_do_not_mix(name):
     [SMALL["dncnn"], SMALL["fdncnn"], SMALL["ne-arch"]]
     + [partial(SwinIR, width=4, heads=1, groups=g, blocks=b) for g, b in [(1, 1), (2, 2), (2, 3), (1, 6)]],
 )
-def test_nothing_beyond_the_halo_is_seen(build):
+def test_nothing_beyond_the_reach_is_seen(build):
     network = build().double().eval()
-    start = 2 * network.halo + -2 * network.halo % network.alignment
+    alignment = network.alignment
+    start = 2 * network.reach + -2 * network.reach % alignment
     image = torch.rand(1, 1, 16, 2 * start + 8, dtype=torch.float64, requires_grad=True)
-    network(image)[..., start : start + network.alignment].sum().backward()
+    network(image)[..., start : start + alignment].sum().backward()
     seen = image.grad.abs().sum((0, 1, 2)).nonzero()
-    assert start - network.halo <= seen.min() < start
-    assert seen.max() < start + network.alignment + network.halo
+    assert start - network.reach <= seen.min() < start
+    assert seen.max() < start + alignment + network.reach
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_each_architecture_has_its_symmetry_and_no_more(name, scale, shift):
 
 
 def test_se_arch_passes_gradients_through_twenty_layers():
-    network = FDnCNN(bias=False)
+    network = SEArch()
     network(torch.rand(1, 1, 24, 24)).mean().backward()
     assert network.model[0].weight.grad.abs().mean() > 1e-4
 

@@ -1,6 +1,5 @@
 """The front door for arrays."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +8,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from anynoise.engine.arrays import denoise_array
 from anynoise.engine.axes import guess_axes
 from anynoise.engine.settings import Settings
+from anynoise.models.loading import ModelChoice
 
 
 def denoise(
     image: ArrayLike,
     *,
     axes: str | None = None,
-    model: str | os.PathLike[str] = "default",
+    model: ModelChoice = "default",
     strength: float = 1.0,
     colour_only: bool = False,
     alpha: bool = False,
@@ -35,8 +35,8 @@ def denoise(
         A letter for each dimension, such as "TYX". ``S`` holds a picture's colour samples, which
         are denoised together; every other axis but ``Y`` and ``X`` is a stack of separate planes.
         If omitted, a last axis of 3 is ``S``, and one of 1, 2 or 4 is separate channels.
-    model : str or path
-        A bundled model's name, or a model file.
+    model : str, path or torch.nn.Module
+        A bundled model's name, a model file, published IDF or DnCNN weights, or a network of your own.
     strength : float
         0 returns the input; 1 removes all the noise found.
     colour_only : bool

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from anynoise.engine import blended
 from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
 from anynoise.engine.missing import fill, find_missing
 from anynoise.engine.settings import Settings
@@ -30,9 +31,17 @@ class PlaneDenoiser:
 
     @property
     def halo(self) -> int:
-        return round_up(self.model.info.halo, self.alignment)
+        info = self.model.info
+        return round_up(info.halo, self.alignment) if info.tiling == "exact" else blended.margin(info)
 
     def denoise(self, plane: np.ndarray, out: np.ndarray, advance: Callable[[int], None]) -> None:
+        info = self.model.info
+        if info.units != "any" and (plane.min((1, 2)) == plane.max((1, 2))).all():
+            # A bare network would move a constant.
+            self.subtract(np.zeros(plane.shape, working_type(plane.dtype)), plane, out)
+            return advance(plane[0].size)
+        if info.tiling != "exact":
+            return self.subtract(self._noise_in_whole(plane, advance), plane, out)
         for tile in tiles(plane.shape[1:], self.tile_shape(plane.shape[1:])):
             self.subtract(self.noise_in(plane, tile), plane[:, *tile], out[:, *tile])
             advance(out[0, *tile].size)
@@ -53,10 +62,27 @@ class PlaneDenoiser:
         noise = self._ask_model(pixels)
         if len(pixels) == 3:
             keep_grey(pixels, noise)
-        noise = noise[:, *within(tile, window)]
+        return self._as_correction(noise[:, *within(tile, window)], plane.dtype, factor)
+
+    def _noise_in_whole(self, plane: np.ndarray, advance: Callable[[int], None]) -> np.ndarray:
+        """For a model that looks at the whole image, and so needs a few copies of it in memory."""
+        info, (height, width) = self.model.info, plane.shape[1:]
+        missing = find_missing(plane, self.settings.nodata)
+        pixels, factor = normalise(self._filled(plane, np.s_[0:height, 0:width]), info.units)
+        # A sample with no valid pixel is put back as it was, but must not spoil the others' statistics.
+        valid = True if missing is None or missing.all((1, 2)).any() else ~missing
+        tile = (height, width) if info.tiling == "own" else self.tile_shape((height, width))
+        noise = blended.whole_plane_noise(pixels, valid, info, self._ask_model, tile, advance)
+        if len(pixels) == 3:
+            cells = [(0, 0), (0, -height % GREY_CELL), (0, -width % GREY_CELL)]
+            noise = np.pad(noise, cells, "edge")
+            keep_grey(np.pad(pixels, cells, "edge"), noise)
+        return self._as_correction(noise[:, :height, :width], plane.dtype, factor)
+
+    def _as_correction(self, noise: np.ndarray, dtype: np.dtype, factor: float) -> np.ndarray:
         if self.settings.colour_only:
             spare_luma(noise)
-        noise = noise.astype(working_type(plane.dtype), copy=False)
+        noise = noise.astype(working_type(dtype), copy=False)
         noise *= self.settings.strength / factor
         return noise
 

@@ -1,7 +1,6 @@
 """How to denoise, checked before any work."""
 
 import math
-import os
 import re
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from anynoise.errors import InputError
+from anynoise.models.loading import ModelChoice
 
 DEFAULT_MEMORY = 10**9
 
@@ -18,7 +18,7 @@ DEFAULT_MEMORY = 10**9
 class Settings:
     """The keywords of `anynoise.denoise`, which describes them."""
 
-    model: str | os.PathLike[str] = "default"
+    model: ModelChoice = "default"
     strength: float = 1.0
     colour_only: bool = False
     nodata: float | None = None

@@ -24,6 +24,7 @@ class ModelInfo:
     halo: int
     alignment: int
     frames: int = 1
+    pooling: dict[str, Any] = field(default_factory=dict, repr=False)
     description: str = ""
     licence: str = ""
     architecture: dict[str, Any] = field(default_factory=dict, repr=False)

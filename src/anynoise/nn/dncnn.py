@@ -1,5 +1,6 @@
 """DnCNN (Zhang et al., 2017): a plain stack of convolutions that predicts the noise."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -21,8 +22,9 @@ class DnCNN(nn.Module):
             layers.append(nn.ReLU(inplace=True))
         layers.append(nn.Conv2d(width, channels, 3, padding=1))
         self.model = nn.Sequential(*layers)
-        self.halo = depth
-        self.alignment = 1
+        # A grey input has no layout of its own, so the weights choose the faster one.
+        self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.reach, self.alignment, self.bytes_per_pixel = depth, 1, 16 * width
 
     def forward(self, image: Tensor) -> Tensor:
         return image - self.model(image)

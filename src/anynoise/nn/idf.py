@@ -62,6 +62,7 @@ class IDF(nn.Module):
 
     mean: Tensor
     scale: Tensor
+    alignment = 1
 
     def __init__(
         self,
@@ -86,8 +87,6 @@ class IDF(nn.Module):
         self.iterations, self.stopping, self.threshold = iterations, stopping, threshold
         self.register_buffer("mean", torch.tensor(RGB_MEAN).view(1, 3, 1, 1), persistent=False)
         self.register_buffer("scale", 2 * torch.tensor(RGB_DEVIATION).view(1, 3, 1, 1), persistent=False)
-        self.halo = None
-        self.alignment = 1
 
     def forward(self, image: Tensor, *, tile: int | None = None) -> Tensor:
         """Denoise a batch. With `tile`, the same result needs far less memory, and has no gradient."""

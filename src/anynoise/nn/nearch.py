@@ -18,8 +18,7 @@ class NEArch(nn.Module):
             raise ValueError(f"width must be even, since channels are sorted in pairs, not {width}")
         widths = [channels] + [width] * (depth - 1) + [channels]
         self.layers = nn.ModuleList(AffineConvolution(*sides) for sides in pairwise(widths))
-        self.halo = depth
-        self.alignment = 1
+        self.reach, self.alignment, self.bytes_per_pixel = depth, 1, 24 * width
 
     def forward(self, image: Tensor) -> Tensor:
         *hidden, last = self.layers

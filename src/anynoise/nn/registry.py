@@ -13,6 +13,13 @@ from anynoise.nn.wrapper import NormalizationEquivariant
 # is the multiple that its input's sides must be.
 BACKBONES = {
     "unet": "anynoise.nn.unet:UNet",
+    "dncnn": "anynoise.nn.dncnn:DnCNN",
+    "fdncnn": "anynoise.nn.fdncnn:FDnCNN",
+    "se-arch": "anynoise.nn.fdncnn:SEArch",
+    "ne-arch": "anynoise.nn.nearch:NEArch",
+    "swinir": "anynoise.nn.swinir:SwinIR",
+    "restormer": "anynoise.nn.restormer:Restormer",
+    "idf": "anynoise.nn.idf:IDF",
 }
 
 

@@ -43,8 +43,7 @@ class Restormer(nn.Module):
         self.decoders = nn.ModuleList(map(_stage, [2 * width, *widths[1:-1]], heads, blocks))
         self.refinement = _stage(2 * width, heads[0], refinement)
         self.tail = _convolution(2 * width, channels, 3)
-        self.halo = None
-        self.alignment = 2 ** len(self.downs)
+        self.alignment, self.bytes_per_pixel = 2 ** len(self.downs), 160 * width
 
     def forward(self, image: Tensor) -> Tensor:
         height, width = image.shape[-2:]

@@ -45,8 +45,8 @@ class SwinIR(nn.Module):
                 nn.init.trunc_normal_(layer.weight, std=0.02)
                 nn.init.zeros_(layer.bias)
         # A block widens the reach by half a window; a group's first block and its convolution by a whole one.
-        self.halo = groups * (SHIFT * blocks + WINDOW) + WINDOW
-        self.alignment = WINDOW
+        self.reach = groups * (SHIFT * blocks + WINDOW) + WINDOW
+        self.alignment, self.bytes_per_pixel = WINDOW, 64 * width + 1024 * heads
 
     def forward(self, image: Tensor) -> Tensor:
         height, width = image.shape[-2:]

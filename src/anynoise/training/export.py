@@ -1,4 +1,4 @@
-"""Write a trained network as a model file: one ONNX graph with its weights and metadata."""
+"""Write a trained network as a model file: an ONNX graph or safetensors, with its weights and metadata."""
 
 import json
 import logging
@@ -9,25 +9,12 @@ from pathlib import Path
 
 import onnx
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from anynoise.models.info import METADATA_KEY
-from anynoise.models.rebuilding import WEIGHT_PREFIX, describe
-from anynoise.nn import NormalizationEquivariant
+from anynoise.models.info import METADATA_KEY, ModelInfo
+from anynoise.models.rebuilding import WEIGHT_PREFIX, NoiseFinder, describe
+from anynoise.models.weights import write_weights
 from anynoise.training.recipe import Recipe
-
-
-class _Noise(nn.Module):
-    """What the network would remove. The engine subtracts it in the input's own precision."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> Tensor:
-        if isinstance(self.network, NormalizationEquivariant):
-            return self.network.removed(image)
-        return image - self.network(image)
 
 
 def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
@@ -40,21 +27,26 @@ def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
         recipe=asdict(recipe),
         steps=steps,
     )
-    model = _trace(network, info.channels, info.alignment)
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info.as_stored())})
+    if path.suffix == ".safetensors":
+        contents = write_weights(network, info)
+    else:
+        model = _trace(network, info)
+        onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info.as_stored())})
+        contents = model.SerializeToString()
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(model.SerializeToString())
+    partial.write_bytes(contents)
     partial.replace(path)
 
 
-def _trace(network: nn.Module, channels: int, alignment: int) -> onnx.ModelProto:
+def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
+    channels, alignment = info.channels, info.alignment
     side = alignment * math.ceil(32 / alignment)
     sides = {2: alignment * torch.export.Dim("rows"), 3: alignment * torch.export.Dim("columns")}
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                _Noise(network).eval(),
+                NoiseFinder(network, info).eval(),
                 (torch.rand(2, channels, side, side + alignment),),
                 input_names=["image"],
                 output_names=["noise"],
