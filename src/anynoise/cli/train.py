@@ -20,6 +20,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
+    devices: int = 1,
 ) -> None:
     """Train a model on a folder of clean pictures.
 
@@ -28,19 +29,22 @@ def train(
     recipe
         A TOML recipe, such as recipes/default.toml.
     data
-        The folder of pictures, searched with its subfolders.
+        The folder of pictures, searched with its subfolders. For pairs, it holds noisy/ and clean/.
     output
-        The model file to write; NAME.onnx by default. The checkpoint is kept beside it.
+        The model file to write; .onnx (the default) or .safetensors. The checkpoint is kept beside it.
     resume
         Go on from the checkpoint.
     overwrite
         Replace an earlier model file and checkpoint.
     device
         Where to train.
+    devices
+        How many devices to train on together, each with a batch of its own.
     """
     from rich.progress import Progress
 
     from anynoise import training
+    from anynoise.training.running import is_first_process
 
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("training", total=1)
@@ -51,6 +55,14 @@ def train(
                 console.print(f"step {status.step}: loss {status.loss:.4g}, validation {status.psnr:.2f} dB")
 
         path = training.train(
-            recipe, data, output, resume=resume, overwrite=overwrite, device=device, progress=show
+            recipe,
+            data,
+            output,
+            resume=resume,
+            overwrite=overwrite,
+            device=device,
+            devices=devices,
+            progress=show,
         )
-    console.print(f"Wrote {printable(path)}", soft_wrap=True)
+    if is_first_process():
+        console.print(f"Wrote {printable(path)}", soft_wrap=True)

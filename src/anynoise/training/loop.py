@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.errors import TrainingError
-from anynoise.training.data import Batch, Batches
+from anynoise.nn import IDF
+from anynoise.training.data import Batch, Batches, LoadPictures
 from anynoise.training.muon import Muon
 from anynoise.training.objectives import LOSSES, patch_psnr
-from anynoise.training.recipe import Recipe
+from anynoise.training.pictures import Pictures, Source
+from anynoise.training.recipe import Optimiser, Recipe
 
 CHECKPOINT_VERSION = 1
 
@@ -34,18 +36,31 @@ class Status:
     psnr: float | None
 
 
+def rate_at(settings: Optimiser, step: int, done: float) -> float:
+    """A linear rise, then a plateau, halvings or half a cosine, and at the end a linear fall to zero."""
+    rate = settings.rate
+    if settings.cosine_to is not None:
+        rate += (settings.cosine_to - rate) * (1 - math.cos(math.pi * done)) / 2
+    if settings.halve_every:
+        rate *= 0.5 ** (step // settings.halve_every)
+    rise = min(1, (step + 1) / max(1, settings.warmup))
+    return rate * rise * (min(1, (1 - done) / settings.cooldown) if settings.cooldown else 1)
+
+
 class Learner(lightning.LightningModule):
     def __init__(
         self,
         network: nn.Module,
         recipe: Recipe,
-        pictures: tuple[Sequence[Path], Sequence[Path]],
+        pictures: tuple[Sequence[Source], Sequence[Source]],
         checkpoint: Path,
         report: Callable[[Status], None],
+        load_pictures: LoadPictures = Pictures,
     ) -> None:
         super().__init__()
         self.network, self.recipe, self.checkpoint, self.report = network, recipe, checkpoint, report
         self.training_pictures, self.validation_pictures = pictures
+        self.load_pictures = load_pictures
         self.seconds, self._last_tick = 0.0, math.nan
         self._losses: list[Tensor] = []
         self._loss = torch.compile(self.loss, dynamic=False) if recipe.run.compile else self.loss
@@ -57,14 +72,21 @@ class Learner(lightning.LightningModule):
         return min(1, max(self.global_step / run.steps, self.seconds / 60 / (run.minutes or math.inf)))
 
     def loss(self, noisy: Tensor, target: Tensor) -> Tensor:
-        return LOSSES[self.recipe.run.loss](self.network(noisy), target, noisy)
+        images = [self.network(noisy), target, noisy]
+        if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
+            images = [self.network.normalize(image) for image in images]
+        return LOSSES[self.recipe.run.loss](*images)
 
     def train_dataloader(self) -> Iterator[Batch]:
         seed = [self.recipe.run.seed, 1 + self.global_rank]
-        yield from Batches(self.recipe, self.training_pictures, self.device, seed).from_step(self.global_step)
+        batches = Batches(self.recipe, self.training_pictures, self.device, seed, self.load_pictures)
+        yield from batches.from_step(self.global_step)
 
     def on_train_start(self) -> None:
-        held_out = Batches(self.recipe, self.validation_pictures, self.device, [0, 0])
+        # For the networks that draw numbers of their own, such as SwinIR's dropped branches.
+        torch.manual_seed(hash((self.recipe.run.seed, self.global_rank, self.global_step)))
+        supervised = replace(self.recipe, run=replace(self.recipe.run, objective="supervised"))
+        held_out = Batches(supervised, self.validation_pictures, self.device, [0, 0], self.load_pictures)
         self._validation = held_out.pairs(min(_VALIDATION_PATCHES, 16 * self.recipe.data.batch), 0)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -81,12 +103,9 @@ class Learner(lightning.LightningModule):
         return optimiser
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        """A linear rise, a plateau, and a linear fall to zero."""
-        settings = self.recipe.optimiser
-        rise = min(1, (self.global_step + 1) / max(1, settings.warmup))
-        fall = min(1, (1 - self.done) / settings.cooldown) if settings.cooldown else 1
+        rate = rate_at(self.recipe.optimiser, self.global_step, self.done)
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = settings.rate * group["share"] * rise * fall
+            group["lr"] = rate * group["share"]
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self._loss(*(part.contiguous(memory_format=torch.channels_last) for part in batch))
@@ -98,11 +117,14 @@ class Learner(lightning.LightningModule):
         now = time.monotonic()
         self.seconds += 0 if math.isnan(self._last_tick) else now - self._last_tick
         self._last_tick = now
+        if self.recipe.run.minutes:  # Several devices must stop at the same step.
+            self.seconds = self.trainer.strategy.broadcast(self.seconds)
         self.trainer.should_stop = self.done >= 1
         validating = self.trainer.should_stop or self.global_step % self.recipe.run.validate_every == 0
         if not validating and self.global_step % _LOOK_EVERY:
             return
-        loss, psnr = torch.stack(self._losses).mean().item(), self.validate() if validating else None
+        loss = self.trainer.strategy.reduce(torch.stack(self._losses).mean()).item()
+        psnr = self.validate() if validating else None
         self._losses.clear()
         if not math.isfinite(loss + (psnr or 0)):
             kept = (
@@ -116,7 +138,8 @@ class Learner(lightning.LightningModule):
             )
         if validating:
             self.trainer.save_checkpoint(self.checkpoint)
-        self.report(Status(self.global_step, self.done, loss, psnr))
+        if self.trainer.is_global_zero:
+            self.report(Status(self.global_step, self.done, loss, psnr))
 
     @torch.no_grad()
     def validate(self) -> float:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from anynoise.training.dice import Dice
+
 
 def _mean_square(difference: Tensor) -> Tensor:
     return difference.square().flatten(1).mean(1)
@@ -25,6 +27,12 @@ LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
     "l1": lambda output, target, noisy: (output - target).abs().mean(),
     "mse": lambda output, target, noisy: (output - target).square().mean(),
 }
+
+
+def move_on_orbit(noisy: Tensor, target: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Soft-NE: one gain and one offset from U(0, 1) for each pair, in place of an exact symmetry."""
+    gain, offset = dice.uniform(len(noisy)), dice.uniform(len(noisy))
+    return gain * noisy + offset, gain * target + offset
 
 
 def patch_psnr(output: Tensor, target: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,6 +15,9 @@ from anynoise.training.dice import Dice
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
+# A clean picture, or a noisy one and its target.
+Source = Path | tuple[Path, Path]
+
 
 def find_pictures(folder: Path) -> list[Path]:
     if not folder.is_dir():
@@ -23,47 +27,71 @@ def find_pictures(folder: Path) -> list[Path]:
     )
     if len(paths) < 2:
         raise TrainingError(
-            f"{folder}: training needs two pictures or more ({', '.join(SUFFIXES)}), one of them to validate on."
+            f"{folder}: training needs two pictures or more ({', '.join(SUFFIXES)}), one to validate on."
         )
     return paths
 
 
-def hold_out(paths: Sequence[Path], share: float) -> tuple[list[Path], list[Path]]:
+def hold_out(paths: Sequence[Source], share: float) -> tuple[list[Source], list[Source]]:
     """Pictures to train on, and evenly spaced ones to validate on."""
     held = set(np.linspace(0, len(paths) - 1, max(1, int(share * len(paths)))).astype(int).tolist())
     return [p for i, p in enumerate(paths) if i not in held], [paths[i] for i in sorted(held)]
 
 
-def read_picture(path: Path) -> np.ndarray:
-    """float32 (Y, X, 3) in [0, 1]. Grey pictures of more than 8 bits are stretched to fill it."""
+def find_pairs(folder: Path) -> list[tuple[Path, Path]]:
+    """The pictures of folder/noisy, each with its namesake in folder/clean."""
+    if not all((folder / part).is_dir() for part in ("noisy", "clean")):
+        raise TrainingError(f"{folder}: training on pairs needs the folders noisy and clean in it.")
+    noisy = find_pictures(folder / "noisy")
+    pairs = [(path, folder / "clean" / path.relative_to(folder / "noisy")) for path in noisy]
+    for path, clean in pairs:
+        if not clean.is_file():
+            raise TrainingError(f"{path}: there is no {clean} to pair it with.")
+    return pairs
+
+
+def read_picture(source: Source) -> np.ndarray:
+    """float32 (Y, X, 3) in [0, 1], or (Y, X, 6) for a pair.
+
+    Grey pictures of more than 8 bits are stretched to fill it, the two of a pair alike.
+    """
+    parts = [_decode(path) for path in (source if isinstance(source, tuple) else [source])]
+    if parts[0].shape != parts[-1].shape:
+        raise TrainingError(f"{' and '.join(map(str, cast(tuple, source)))} differ in size or in depth.")
+    if parts[0].ndim == 3:
+        return np.concatenate(parts, 2)
+    deep = np.stack(parts, 2)
+    return np.repeat((deep - deep.min()) / (np.ptp(deep) or 1), 3, 2)
+
+
+def _decode(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as picture:
             if picture.mode[0] not in "IF":
                 return np.asarray(picture.convert("RGB"), np.float32) / 255
-            deep = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+            return np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
     except (OSError, ValueError) as error:
         raise TrainingError(f"{path}: not a picture that can be trained on ({error}).") from error
-    return np.repeat(((deep - deep.min()) / (np.ptp(deep) or 1))[..., None], 3, 2)
 
 
 class Pictures:
     """Every picture at every scale, in one flat tensor, so that a batch of patches is one gather."""
 
-    def __init__(self, paths: Sequence[Path], device: torch.device, scales: Sequence[float] = (1,)) -> None:
-        def versions(path: Path) -> list[Tensor]:
+    def __init__(self, paths: Sequence[Source], device: torch.device, scales: Sequence[float] = (1,)) -> None:
+        def versions(path: Source) -> list[Tensor]:
             picture = torch.from_numpy(read_picture(path)).to(device)
             return [_reduce(picture, scale).half() for scale in scales]
 
         with ThreadPoolExecutor(4) as pool:
             pictures = [version for group in pool.map(versions, paths) for version in group]
-        self.pixels = torch.cat([picture.reshape(-1, 3) for picture in pictures])
+        self.pixels = torch.cat([picture.flatten(0, 1) for picture in pictures])
         self.sides = torch.tensor([picture.shape[:2] for picture in pictures], device=device)
         areas = self.sides.prod(1)
         self.starts = areas.cumsum(0) - areas
         self.weights = areas.float().sqrt()
 
     def patches(self, n: int, side: int, dice: Dice) -> Tensor:
-        """(n, 3, side, side), each in one of the eight orientations. Small pictures are mirrored."""
+        """(n, 3 or 6, side, side), each in one of the eight orientations. Small pictures are mirrored."""
         chosen = torch.multinomial(self.weights, n, replacement=True, generator=dice.generator)
         sides = self.sides[chosen][..., None]
         steps = torch.arange(side, device=dice.device)

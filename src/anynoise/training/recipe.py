@@ -2,6 +2,8 @@
 
 import dataclasses
 import difflib
+import functools
+import math
 import os
 import tomllib
 import types
@@ -17,22 +19,40 @@ from anynoise.noise import NOISES
 FORMAT_VERSION = 1
 
 
+def _check_noise(key: str, noise: str, level: float | list[float], known: list[str]) -> None:
+    if noise not in known:
+        raise TrainingError(f"{key}.noise: {_unknown(noise, known)}")
+    levels = level if isinstance(level, list) else [level, level]
+    if not (len(levels) == 2 and 0 <= levels[0] <= levels[1] < math.inf):
+        raise TrainingError(f"{key}.level is a number from 0 up, or a range such as [0, 55].")
+
+
+@dataclass(frozen=True)
+class Noise:
+    noise: str = "gaussian"
+    level: float | list[float] = 25
+
+    def __post_init__(self) -> None:
+        _check_noise("data.also", self.noise, self.level, list(NOISES))
+
+
 @dataclass(frozen=True)
 class Data:
     noise: str = "blind"
     level: float | list[float] = 25
+    also: list[Noise] = field(default_factory=list)
     saved: bool = False
+    grey_share: float = 0
     patch: int = 96
     batch: int = 8
     validation_share: float = 0.05
 
     def __post_init__(self) -> None:
-        if self.noise not in (known := ["blind", *NOISES]):
-            raise TrainingError(f"data.noise: {_unknown(self.noise, known)}")
-        if isinstance(self.level, list) and not (
-            len(self.level) == 2 and 0 <= self.level[0] <= self.level[1]
-        ):
-            raise TrainingError("data.level is a number, or a range such as [0, 55].")
+        _check_noise("data", self.noise, self.level, ["blind", "pairs", *NOISES])
+        if self.noise not in NOISES and (self.also or self.grey_share):
+            raise TrainingError(f"data.also and data.grey_share go with a named noise, not {self.noise!r}.")
+        if not 0 <= self.grey_share <= 1:
+            raise TrainingError("data.grey_share goes from 0 to 1.")
         if min(self.patch, self.batch) < 1 or not 0 <= self.validation_share < 1:
             raise TrainingError(
                 "data.patch and data.batch must be 1 or more, and data.validation_share under 1."
@@ -46,7 +66,14 @@ class Optimiser:
     weight_decay: float = 0.02
     warmup: int = 100
     cooldown: float = 0.8
+    halve_every: int | None = None
+    cosine_to: float | None = None
     clip: float = 1.0
+
+    def __post_init__(self) -> None:
+        others = (self.weight_decay, self.warmup, self.cooldown, self.cosine_to or 0, self.clip)
+        if not (self.rate > 0 and all(value >= 0 for value in others)) or (self.halve_every or 1) < 0:
+            raise TrainingError("optimiser.rate must be above 0, and its other numbers 0 or more.")
 
 
 @dataclass(frozen=True)
@@ -54,6 +81,7 @@ class Run:
     steps: int = 1000
     minutes: float | None = None
     loss: Literal["balanced", "l1", "mse"] = "balanced"
+    objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
     seed: int = 0
     validate_every: int = 500
@@ -78,18 +106,43 @@ class Recipe:
     optimiser: Optimiser = field(default_factory=Optimiser)
     run: Run = field(default_factory=Run)
 
+    def __post_init__(self) -> None:
+        if self.run.objective == "noise2noise" and self.data.noise not in NOISES:
+            raise TrainingError(
+                "run.objective 'noise2noise' draws a named noise twice. "
+                "For two real captures, train on 'pairs' with the second capture in clean/."
+            )
 
-def read_recipe(path: str | os.PathLike[str]) -> Recipe:
-    """Read and check a recipe. Its name defaults to the file's."""
+
+def read_recipe(path: str | os.PathLike[str], *changes: dict[str, Any]) -> Recipe:
+    """Read and check a recipe, with tables of `changes` laid over it. Its name defaults to the file's."""
+    table = functools.reduce(_merge, changes, {"name": Path(path).stem, **_read_table(Path(path), ())})
     try:
-        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        return parse_recipe({"name": Path(path).stem, **table})
+        return parse_recipe(table)
+    except TrainingError as error:
+        raise TrainingError(f"{path}: {error}") from error
+
+
+def _read_table(path: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
+    """The file's keys, over those of the recipe that it `extends`."""
+    if path.resolve() in heirs:
+        raise TrainingError(f"{path}: this recipe extends itself.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise TrainingError(f"{path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise TrainingError(f"{path}: not TOML in UTF-8 ({error}).") from error
-    except TrainingError as error:
-        raise TrainingError(f"{path}: {error}") from error
+    if "extends" not in table:
+        return table
+    inherited = _read_table(path.parent / str(table.pop("extends")), (*heirs, path.resolve()))
+    inherited.pop("name", None)
+    return _merge(inherited, table)
+
+
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return under | over | {key: _merge(under[key], over[key]) for key in both}
 
 
 def parse_recipe(table: dict[str, Any]) -> Recipe:
@@ -108,6 +161,8 @@ def _parse(kind: Any, table: dict[str, Any], prefix: str) -> Any:
             raise TrainingError(_unknown(prefix + key, [prefix + name for name in hints]))
         if dataclasses.is_dataclass(hints[key]) and isinstance(value, dict):
             value = _parse(hints[key], value, f"{prefix}{key}.")
+        elif hints[key] == list[Noise] and _fits(value, list[dict]):
+            value = [_parse(Noise, item, f"{prefix}{key}.") for item in value]
         elif not _fits(value, hints[key]):
             raise TrainingError(f"{prefix}{key} is {value!r}, but must be {_describe(hints[key])}.")
         values[key] = value
@@ -131,6 +186,8 @@ def _describe(hint: Any) -> str:
         return " or ".join(map(repr, parts))
     if origin in (types.UnionType, typing.Union):
         return " or ".join(_describe(part) for part in parts if part is not types.NoneType)
+    if hint == list[Noise]:
+        return "a list of tables"
     names = {int: "a whole number", float: "a number", str: "text", bool: "true or false", list: "a list"}
     return names.get(origin or hint, "a table")
 

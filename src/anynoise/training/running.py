@@ -16,10 +16,14 @@ from torch import nn
 from anynoise.errors import TrainingError
 from anynoise.models.rebuilding import load_network
 from anynoise.nn.registry import build
+from anynoise.training.data import LoadPictures
 from anynoise.training.export import export
 from anynoise.training.loop import CHECKPOINT_VERSION, Learner, Status
-from anynoise.training.pictures import find_pictures, hold_out
+from anynoise.training.pictures import Pictures, find_pairs, find_pictures, hold_out
 from anynoise.training.recipe import Recipe, parse_recipe, read_recipe
+
+# Timing every way to convolve takes seconds, which only a long run earns back.
+_LONG_RUN = 10_000
 
 
 def train(
@@ -30,6 +34,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
+    devices: int = 1,
     progress: Callable[[Status], None] | None = None,
 ) -> Path:
     """Train a model on a folder of clean pictures, and write its model file.
@@ -39,14 +44,18 @@ def train(
     recipe : path
         A TOML recipe.
     data : path
-        A folder of pictures, searched with its subfolders.
+        A folder of pictures, searched with its subfolders. For a recipe of pairs, it holds noisy/ and clean/.
     output : path, optional
-        The model file; NAME.onnx by default. The checkpoint is beside it, ending in .ckpt.
+        The model file; NAME.onnx by default. A name ending in .safetensors, which IDF needs, keeps only
+        the weights and metadata, and runs on PyTorch. The checkpoint is beside it, ending in .ckpt.
     resume : bool
         Go on from the checkpoint.
     overwrite : bool
         Replace an earlier model file and checkpoint.
     device : {"auto", "cpu", "cuda", "mps"}
+    devices : int
+        How many to train on, each with a batch of its own. Above 1, Lightning's DDP starts the calling
+        script again for each further device, and only the first process writes the model file.
     progress : callable, optional
         Called every few steps with the step, the share done, the loss and the validation PSNR.
 
@@ -56,17 +65,31 @@ def train(
         The model file.
     """
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
-    output = Path(output or f"{recipe.name}.onnx")
-    if output.suffix != ".onnx":
-        raise TrainingError(f"{output}: a model file's name ends in .onnx.")
+    # IDF decides as it runs when to stop, which no fixed graph can.
+    suffixes = [".safetensors"] if recipe.network.backbone == "idf" else [".onnx", ".safetensors"]
+    output = Path(output or recipe.name + suffixes[0])
+    if output.suffix not in suffixes:
+        raise TrainingError(f"{output}: this model file's name ends in {' or '.join(suffixes)}.")
     if output.exists() and not (resume or overwrite):
         raise TrainingError(f"{output} exists; pass --overwrite to replace it.")
     checkpoint = output.with_suffix(".ckpt")
     network, steps = fit(
-        recipe, Path(data), checkpoint, resume=resume, overwrite=overwrite, device=device, progress=progress
+        recipe,
+        Path(data),
+        checkpoint,
+        resume=resume,
+        overwrite=overwrite,
+        device=device,
+        devices=devices,
+        progress=progress,
     )
-    export(network, recipe, steps, output)
+    if is_first_process():
+        export(network, recipe, steps, output)
     return output
+
+
+def is_first_process() -> bool:
+    return not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
 
 
 def fit(
@@ -77,31 +100,42 @@ def fit(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
+    devices: int = 1,
     progress: Callable[[Status], None] | None = None,
+    load_pictures: LoadPictures = Pictures,
 ) -> tuple[nn.Module, int]:
     """The trained network, on the CPU, and the number of steps behind it."""
+    if devices < 1:
+        raise TrainingError(f"devices must be 1 or more, not {devices}.")
     if resume:
         _check_resumable(checkpoint, recipe)
     elif checkpoint.exists() and not overwrite:
         raise TrainingError(
             f"{checkpoint} exists; pass --resume to go on from it, or --overwrite to start again."
         )
-    pictures = hold_out(find_pictures(data), recipe.data.validation_share)
+    sources = find_pairs(data) if recipe.data.noise == "pairs" else find_pictures(data)
+    pictures = hold_out(sources, recipe.data.validation_share)
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(checkpoint.parent, os.W_OK):
         raise TrainingError(f"{checkpoint.parent}: no permission to write checkpoints there.")
     learner = Learner(
-        _starting_network(recipe), recipe, pictures, checkpoint, progress or (lambda status: None)
+        _starting_network(recipe),
+        recipe,
+        pictures,
+        checkpoint,
+        progress or (lambda status: None),
+        load_pictures,
     )
-    with _quiet_lightning():
+    with _quiet_lightning(), torch.random.fork_rng(devices=[]):
         trainer = lightning.Trainer(
             accelerator=device,
-            devices=1,
+            devices=devices,
+            strategy="ddp" if devices > 1 else "auto",
             plugins=[LightningEnvironment()],
             precision=recipe.run.precision,
             max_steps=recipe.run.steps,
             gradient_clip_val=recipe.optimiser.clip or None,
-            benchmark=True,
+            benchmark=recipe.run.steps >= _LONG_RUN,
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,
