@@ -1,0 +1,1 @@
+"""The figures and tables of the WNE and IDF papers. Run `python -m experiments --help`."""

@@ -1,0 +1,98 @@
+"""WNE: networks trained by Noise2Noise at σ = 10, reused in a sampler."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from anynoise.analysis import psnr
+from anynoise.sampling import Sample, denoise_iteratively, inpaint
+from experiments.lab import Lab, Trial, images, mean_scores
+from experiments.report import SAMPLE_CREDIT, Report, panels, sample, show, table, unless_missing
+from experiments.scales import Variant
+from experiments.wne_sweeps import SWEEPS
+
+NETWORKS = {
+    f"{panel.title.split(',')[0]}, {label}": variant
+    for panel in SWEEPS["noise2noise"]
+    for label, variant in panel.networks.items()
+}
+SEEN_SHARE = 0.1
+Scores = dict[str, float]
+Run = Callable[..., Sample]
+
+
+def _follow(runs: Iterable[tuple[Run, Tensor]]) -> Scores:
+    """Means over the images. The best iterate is found with the clean image, which the sampler never sees."""
+    finals, best, steps = [], [], []
+    for run, clean in runs:
+        errors: list[Tensor] = []
+        ended = run(watch=partial(_note_error, errors, clean))
+        _note_error(errors, clean, ended.image)
+        finals += zip(images(ended.image), images(clean), strict=True)
+        best += (-10 * torch.stack(errors).amin(0).log10()).tolist()
+        steps += ended.steps.tolist()
+    return mean_scores(finals) | {"best": float(np.mean(best)), "steps": float(np.mean(steps))}
+
+
+def _note_error(errors: list[Tensor], clean: Tensor, estimate: Tensor) -> None:
+    errors.append((estimate.clamp(0, 1) - clean).square().mean((1, 2, 3)))
+
+
+def _seen(clean: Tensor) -> Tensor:
+    return (torch.rand(clean.shape, generator=torch.Generator().manual_seed(0)) < SEEN_SHARE).to(clean.device)
+
+
+def iterated_scores(lab: Lab, variant: Variant) -> Scores:
+    trial = Trial("Set12", "gaussian", 10)
+
+    def measure(network: nn.Module) -> Scores:
+        run = partial(denoise_iteratively, network, max_steps=lab.scale.sampler_steps)
+        return _follow((partial(run, noisy), clean) for noisy, clean in lab.batches(trial))
+
+    return lab.measured(variant, "iterated", measure) | {"one pass": lab.score(variant, trial)["psnr"]}
+
+
+def inpainting_scores(lab: Lab, variant: Variant) -> Scores:
+    def measure(network: nn.Module) -> Scores:
+        run = partial(inpaint, network, max_steps=lab.scale.sampler_steps)
+        batches = lab.batches(Trial("Set12", "gaussian", 0))
+        return _follow((partial(run, clean, _seen(clean)), clean) for _, clean in batches)
+
+    return lab.measured(variant, "inpainting", measure)
+
+
+def iterated(lab: Lab) -> Report:
+    """Table 11: iterated denoising of Set12 from σ = 10."""
+    rows = []
+    for label, variant in NETWORKS.items():
+        s = unless_missing(iterated_scores, lab, variant)
+        rows.append(
+            [label, s["one pass"], s["best"], s["psnr"], s["psnr"] - s["best"], s["steps"]] if s else [label]
+        )
+    return Report(table(["", "One pass", "Best", "Final", "Final − best", "Steps"], rows))
+
+
+def inpainting(lab: Lab) -> Report:
+    """Table 12 and Figure 17: inpainting from 10% of the pixels."""
+    # Hundreds of passes of SwinIR over Set12 would cost more than all the small trainings.
+    backbone = "SwinIR" if lab.scale.name == "paper" else "DnCNN"
+    networks = {label: variant for label, variant in NETWORKS.items() if label.startswith(backbone)}
+    picture = sample(colour=False, side=(lab.scale.crop and lab.scale.crop * 4 // 3) or 256)
+    clean = lab.tensor([picture])
+    figure, grid = panels(1, 4, size=2.2)
+    show(grid[0, 0], picture, "clean")
+    show(grid[0, 1], images(clean * _seen(clean))[0], "seen")
+    rows = []
+    for axes, (label, variant) in zip(grid[0, 2:], networks.items(), strict=True):
+        s = inpainting_scores(lab, variant)
+        rows.append([label, s["psnr"], f"{s['ssim']:.3f}", s["psnr"] - s["best"], s["steps"]])
+        drawn = images(
+            inpaint(lab.network(variant), clean, _seen(clean), max_steps=lab.scale.sampler_steps).image
+        )[0]
+        show(axes, drawn, f"{label}: {psnr(drawn, picture):.1f} dB")
+    return Report(
+        f"{table(['Set12', 'PSNR', 'SSIM', 'Final − best', 'Steps'], rows)}\n{SAMPLE_CREDIT}\n", figure
+    )
