@@ -46,7 +46,8 @@ def local_statistics(y: Tensor) -> Statistics:
     centred = y - mean
     spread_cells = _to_cells(centred.abs()).mean(1, keepdim=True)
     # In a constant region the spread is rounding error, and dividing by it would make up a texture.
-    rounding = 4 * torch.finfo(y.dtype).eps * mean_cells.abs().amax(1, keepdim=True)
+    worst_rounding = (8 + CELL ** (y.ndim - 2) / 4) * torch.finfo(y.dtype).eps
+    rounding = worst_rounding * mean_cells.abs().amax(1, keepdim=True)
     spread_cells = torch.where(spread_cells > rounding, spread_cells, 0)
     return Statistics(mean, centred, _to_pixels(spread_cells, y))
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-def _silent(convolution: nn.Conv2d) -> nn.Conv2d:
+def zeroed(convolution: nn.Conv2d) -> nn.Conv2d:
     """Starts at zero, so that its block starts as the identity."""
     for parameter in convolution.parameters():
         nn.init.zeros_(parameter)
@@ -21,7 +21,7 @@ class PlainBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.value = nn.Conv2d(width, width, 3, padding=1)
-        self.mix = _silent(nn.Conv2d(width, width, 3, padding=1))
+        self.mix = zeroed(nn.Conv2d(width, width, 3, padding=1))
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.mix(F.relu(self.value(x)))
@@ -34,10 +34,10 @@ class GatedBlock(nn.Module):
         super().__init__()
         self.value = nn.Conv2d(width, width, 3, padding=1)
         self.gate = nn.Conv2d(width, width, gate, padding=gate // 2)
-        self.mix = _silent(nn.Conv2d(width, width, 1))
+        self.mix = zeroed(nn.Conv2d(width, width, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.value(x) * F.hardtanh(self.gate(x)))
+        return x + self.mix(self.value(x) * torch.tanh(self.gate(x)))
 
 
 class LeanBlock(GatedBlock):
@@ -52,11 +52,11 @@ class ChainBlock(nn.Module):
         super().__init__()
         self.value = nn.Conv2d(width, width, 3, padding=1)
         self.gate = nn.Conv2d(width, width, 1)
-        self.mix = _silent(nn.Conv2d(width, width, 1))
+        self.mix = zeroed(nn.Conv2d(width, width, 1))
 
     def forward(self, x: Tensor) -> Tensor:
         value = self.value(x)
-        return x + self.mix(value * F.hardtanh(self.gate(value)))
+        return x + self.mix(value * torch.tanh(self.gate(value)))
 
 
 class SeparableBlock(nn.Module):
@@ -68,10 +68,10 @@ class SeparableBlock(nn.Module):
             nn.Sequential(nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 3, padding=1, groups=width))
             for _ in range(2)
         )
-        self.mix = _silent(nn.Conv2d(width, width, 1))
+        self.mix = zeroed(nn.Conv2d(width, width, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.value(x) * F.hardtanh(self.gate(x)))
+        return x + self.mix(self.value(x) * torch.tanh(self.gate(x)))
 
 
 BLOCKS = {"p": PlainBlock, "g": GatedBlock, "l": LeanBlock, "c": ChainBlock, "s": SeparableBlock}
@@ -108,8 +108,8 @@ class UNet(nn.Module):
             else nn.Sequential(nn.Conv2d(coarse, fine, 1), nn.Upsample(scale_factor=2))
             for coarse, fine in pairwise(widths[::-1])
         )
-        self.head_estimate = _silent(nn.Conv2d(widths[0], channels * stride**2, 3, padding=1))
-        self.head_gate = _silent(nn.Conv2d(widths[0], channels * stride**2, 1))
+        self.head_estimate = zeroed(nn.Conv2d(widths[0], channels * stride**2, 3, padding=1))
+        self.head_gate = zeroed(nn.Conv2d(widths[0], channels * stride**2, 1))
 
     @property
     def reach(self) -> int:
@@ -136,5 +136,22 @@ class UNet(nn.Module):
         x = self.features(z)
         # Half precision would round the gate, and the input that it lets through.
         estimate, gate = self.head_estimate(x).to(z.dtype), self.head_gate(x).to(z.dtype)
-        noise = torch.sigmoid(gate) * (F.pixel_unshuffle(z, self.stride) - estimate)
-        return F.pixel_shuffle(noise, self.stride)
+        noise = torch.sigmoid(gate) * (to_depth(z, self.stride) - estimate)
+        return to_space(noise, self.stride)
+
+
+def _shuffling_kernel(channels: int, stride: int) -> Tensor:
+    """ONNX Runtime moves pixels between space and depth several times faster with a convolution."""
+    return torch.eye(channels * stride**2).view(-1, channels, stride, stride)
+
+
+def to_depth(x: Tensor, stride: int) -> Tensor:
+    if torch.onnx.is_in_onnx_export():
+        return F.conv2d(x, _shuffling_kernel(x.shape[1], stride), stride=stride)
+    return F.pixel_unshuffle(x, stride)
+
+
+def to_space(x: Tensor, stride: int) -> Tensor:
+    if torch.onnx.is_in_onnx_export():
+        return F.conv_transpose2d(x, _shuffling_kernel(x.shape[1] // stride**2, stride), stride=stride)
+    return F.pixel_shuffle(x, stride)

@@ -41,5 +41,6 @@ class Dice:
         return torch.where(self.chance(len(changed), probability), changed, otherwise)
 
     def split(self, n: int, shares: Sequence[float]) -> list[int]:
-        """n patches dealt out at random in the given proportions."""
-        return self.host.multinomial(n, np.divide(shares, sum(shares))).tolist()
+        """n patches dealt out in the given proportions. Few sizes occur, so a GPU can reuse its FFT plans."""
+        ends = np.floor(n * np.cumsum(shares[:-1]) / sum(shares) + self.host.random()).astype(int)
+        return np.diff([0, *ends, n]).tolist()
