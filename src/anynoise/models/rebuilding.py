@@ -107,6 +107,7 @@ def describe(network: nn.Module, architecture: Architecture, **labels: Any) -> M
     weights = b"".join(value.cpu().flatten().view(torch.uint8).numpy().tobytes() for value in tensors)
     return ModelInfo(
         channels=architecture.channels,
+        frames=getattr(backbone, "frames", 1),
         units="any" if wrapper and wrapper.form != "input-only" and not wrapper.eps else "unit-range",
         tiling="own" if own_tiles else "blended" if reach is None or pooling else "exact",
         pooling=pooling,

@@ -13,6 +13,7 @@ from anynoise.nn.wrapper import NormalizationEquivariant
 # is the multiple that its input's sides must be.
 BACKBONES = {
     "unet": "anynoise.nn.unet:UNet",
+    "fuser": "anynoise.nn.fuser:Fuser",
     "dncnn": "anynoise.nn.dncnn:DnCNN",
     "fdncnn": "anynoise.nn.fdncnn:FDnCNN",
     "se-arch": "anynoise.nn.fdncnn:SEArch",

@@ -16,6 +16,7 @@ from anynoise.training.pictures import Pictures, Source
 from anynoise.training.recipe import Noise, Recipe
 from anynoise.training.synthesis.blind import SCALES, blind_pairs
 from anynoise.training.synthesis.filters import as_saved, to_luma_chroma
+from anynoise.training.synthesis.sequences import sequence_pairs
 
 Batch = tuple[Tensor, Tensor]
 LoadPictures = Callable[[Sequence[Source], torch.device, Sequence[float]], Pictures]
@@ -40,13 +41,14 @@ class Batches:
             raise TrainingError(f"network.channels is 1 or 3, not {recipe.network.channels}.")
         self.data, self.channels, self.device, self.seed = recipe.data, recipe.network.channels, device, seed
         self.blind = self.data.noise == "blind"
+        self.frames = recipe.network.options.get("frames", 7) if recipe.run.followed_by else 1
         self.objective = recipe.run.objective
         self.pictures = load_pictures(tuple(paths), device, SCALES if self.blind else (1,))
 
     def from_step(self, step: int) -> Iterator[Batch]:
         pixels = _PIXELS_AT_ONCE.get(self.device.type, _PIXELS_AT_ONCE_ELSEWHERE)
         pixels //= 1 if self.blind else 16  # A named noise needs only enough to make a GPU's stalls rare.
-        together = min(64, max(1, pixels // (self.data.batch * self.data.patch**2)))
+        together = min(64, max(1, pixels // (self.data.batch * self.frames * self.data.patch**2)))
         first, skipped = divmod(step, together)
         for index in count(first):
             noisy, target = self.pairs(together * self.data.batch, index)
@@ -58,7 +60,9 @@ class Batches:
         dice = Dice([*self.seed, index], self.device)
         # Lightning may ask for a batch under autocast.
         with torch.autocast(self.device.type, enabled=False):
-            if self.blind:
+            if self.frames > 1:
+                pair = sequence_pairs(self.pictures, n, self.data.patch, self.frames, dice)
+            elif self.blind:
                 pair = blind_pairs(self.pictures, n, self.data.patch, self.channels, dice)
             elif self.data.noise == "pairs":
                 noisy, clean = self.pictures.patches(n, self.data.patch, dice).chunk(2, 1)

@@ -39,7 +39,7 @@ def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
 
 
 def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
-    channels, alignment = info.channels, info.alignment
+    channels, alignment = info.channels * info.frames, info.alignment
     side = alignment * math.ceil(32 / alignment)
     sides = {2: alignment * torch.export.Dim("rows"), 3: alignment * torch.export.Dim("columns")}
     logging.disable(logging.WARNING)

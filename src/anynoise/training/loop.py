@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from anynoise.errors import TrainingError
 from anynoise.nn import IDF
 from anynoise.training.data import Batch, Batches, LoadPictures
+from anynoise.training.fusing import middle
 from anynoise.training.muon import Muon
 from anynoise.training.objectives import LOSSES, patch_psnr
 from anynoise.training.pictures import Pictures, Source
@@ -72,7 +73,7 @@ class Learner(lightning.LightningModule):
         return min(1, max(self.global_step / run.steps, self.seconds / 60 / (run.minutes or math.inf)))
 
     def loss(self, noisy: Tensor, target: Tensor) -> Tensor:
-        images = [self.network(noisy), target, noisy]
+        images = [self.network(noisy), target, middle(noisy) if self.recipe.run.followed_by else noisy]
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
         return LOSSES[self.recipe.run.loss](*images)

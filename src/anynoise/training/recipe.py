@@ -83,6 +83,7 @@ class Run:
     loss: Literal["balanced", "l1", "mse"] = "balanced"
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
+    followed_by: str | None = None
     seed: int = 0
     validate_every: int = 500
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
@@ -107,6 +108,8 @@ class Recipe:
     run: Run = field(default_factory=Run)
 
     def __post_init__(self) -> None:
+        if (self.network.backbone == "fuser") != bool(self.run.followed_by and self.data.noise == "blind"):
+            raise TrainingError("A fuser, and nothing else, trains on the blind mix with run.followed_by.")
         if self.run.objective == "noise2noise" and self.data.noise not in NOISES:
             raise TrainingError(
                 "run.objective 'noise2noise' draws a named noise twice. "

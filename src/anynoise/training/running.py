@@ -18,6 +18,7 @@ from anynoise.models.rebuilding import load_network
 from anynoise.nn.registry import build
 from anynoise.training.data import LoadPictures
 from anynoise.training.export import export
+from anynoise.training.fusing import FuseThenDenoise
 from anynoise.training.loop import CHECKPOINT_VERSION, Learner, Status
 from anynoise.training.pictures import Pictures, find_pairs, find_pictures, hold_out
 from anynoise.training.recipe import Recipe, parse_recipe, read_recipe
@@ -118,8 +119,9 @@ def fit(
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(checkpoint.parent, os.W_OK):
         raise TrainingError(f"{checkpoint.parent}: no permission to write checkpoints there.")
+    network = _starting_network(recipe)
     learner = Learner(
-        _starting_network(recipe),
+        FuseThenDenoise(network, recipe.run.followed_by) if recipe.run.followed_by else network,
         recipe,
         pictures,
         checkpoint,
@@ -142,7 +144,7 @@ def fit(
             enable_model_summary=False,
         )
         trainer.fit(learner, ckpt_path=checkpoint if resume else None, weights_only=True)
-    return learner.network.cpu().eval(), trainer.global_step
+    return network.cpu().eval(), trainer.global_step
 
 
 def _starting_network(recipe: Recipe) -> nn.Module:
