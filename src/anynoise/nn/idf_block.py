@@ -3,6 +3,7 @@
 The attribute names are the keys of the published weights.
 """
 
+from collections.abc import Iterator
 from itertools import product
 
 import torch
@@ -13,6 +14,7 @@ from anynoise.nn.padding import pad_reflect
 
 EPSILON = 1e-4
 CHANNELS = 3
+CONVOLUTIONS = 3
 
 
 class FilterBlock(nn.Module):
@@ -35,7 +37,7 @@ class FilterBlock(nn.Module):
         with torch.no_grad():
             standard = _standardize(image.detach())
             correlation = (self._unfold(standard, dilation) * standard[:, :, None]).sum(1)
-        features = self.feature_extractor((image / _rms(image)).contiguous(memory_format=torch.channels_last))
+        features = self.feature_extractor(_channels_last(image / _rms(image)))
         if change is not None:
             features = features * self.gca(change).to(features.dtype)
         # Convolving the two parts apart, and dividing afterwards, saves two copies of the features.
@@ -68,40 +70,33 @@ class FilterBlock(nn.Module):
         taps, reach = self.kernel_size**2, dilation * (self.kernel_size // 2)
         padded = self._pad(image, dilation)
         scaled = (image / _rms(image[None])[0])[None]
-        predictor = self.kernel_predictor.weight.clone()
-        predictor[:, : self.width] *= gains
-        # All nine taps of the predictor as one matrix product: a convolution with so few outputs is slow.
-        of_features, of_correlation = predictor.permute(2, 3, 0, 1).flatten(0, 2).split([self.width, taps], 1)
+        # Zero rows fill up the outputs to a multiple of 16, for which convolutions are faster.
+        predictor = functional.pad(self.kernel_predictor.weight, (0, 0, 0, 0, 0, 0, 0, -taps % 16))
+        of_features, of_correlation = predictor[:, : self.width] * gains, predictor[:, self.width :]
         total, centre = image.new_empty(2, height, width)
-        power_sum = image.new_zeros((), dtype=torch.float64 if image.device.type != "mps" else None)
+        squares = []
 
-        for top, left in product(range(0, height, tile), range(0, width, tile)):
-            rows, columns = slice(top, min(top + tile, height)), slice(left, min(left + tile, width))
-            near_rows, near_columns = _grown(rows, 1, height), _grown(columns, 1, width)
-            far_rows, far_columns = _grown(rows, 3, height), _grown(columns, 3, width)
-            window = scaled[..., far_rows, far_columns].contiguous(memory_format=torch.channels_last)
-            features = self.feature_extractor(window)[0].permute(1, 2, 0)
-            votes = (of_features @ features.flatten(0, 1).T).unflatten(1, features.shape[:2])
-            votes = votes[:, _within(near_rows, far_rows), _within(near_columns, far_columns)]
-
-            pixels = padded[:, near_rows.start :, near_columns.start :]
-            pixels = pixels[:, : votes.shape[1] + 2 * reach, : votes.shape[2] + 2 * reach]
+        for (rows, seen_rows, own_rows), (columns, seen_columns, own_columns) in product(
+            _spans(height, tile), _spans(width, tile)
+        ):
+            own = (..., own_rows, own_columns)
+            features = self.feature_extractor(_channels_last(scaled[..., seen_rows, seen_columns]))
+            pixels = padded[:, seen_rows.start :, seen_columns.start :]
+            pixels = pixels[:, : features.shape[2] + 2 * reach, : features.shape[3] + 2 * reach]
             standard = self._shifted(_standardize(pixels[None])[0], dilation)
             correlation = torch.stack([(shifted * standard[taps // 2]).sum(0) for shifted in standard])
-            inner = (slice(None), _within(rows, near_rows), _within(columns, near_columns))
-            votes = votes + (of_correlation @ correlation.flatten(1)).view(votes.shape)
-            logits = _gather_votes(votes, inner[1], inner[2])
 
-            own = features[_within(rows, far_rows), _within(columns, far_columns)]
-            power_sum += (
-                own.square().sum((0, 1)) @ gains.flatten().square() + correlation[inner].square().sum()
-            )
-            weights = logits.abs_().pow_(self.power)
+            logits = functional.conv2d(features, of_features, padding=1)
+            logits += functional.conv2d(_channels_last(correlation[None]), of_correlation, padding=1)
+            weights = logits[0, :taps][own].contiguous().abs_().pow_(self.power)
             total[rows, columns], centre[rows, columns] = weights.sum(0), weights[taps // 2]
             for weight, neighbour in zip(weights, self._shifted(pixels, dilation), strict=True):
-                out[:, rows, columns].addcmul_(neighbour[inner], weight)
+                out[:, rows, columns].addcmul_(neighbour[own], weight)
 
-        rms = (power_sum / ((self.width + taps) * height * width)).sqrt() + EPSILON
+            by_feature = features.square_()[0][own].permute(1, 2, 0).sum((0, 1))
+            squares.append(by_feature @ gains.flatten().square() + correlation[own].square().sum())
+
+        rms = (torch.stack(squares).sum() / ((self.width + taps) * height * width)).sqrt() + EPSILON
         total += EPSILON * rms**self.power
         out /= total
         return centre.div_(total).mean()
@@ -162,24 +157,16 @@ def _standardize(images: Tensor) -> Tensor:
     return centred / ((centred.square().sum(1, keepdim=True) / (CHANNELS - 1)).sqrt() + EPSILON)
 
 
-def _gather_votes(votes: Tensor, rows: slice, columns: slice) -> Tensor:
-    """Finish a zero-padded 3×3 convolution, given each tap's product at every pixel."""
-    height, width = votes.shape[1:]
-    by_tap = votes.unflatten(0, (3, 3, -1))
-    logits = by_tap[1, 1, :, rows, columns].clone()
-    for dy, dx in product((-1, 0, 1), repeat=2):
-        if dy or dx:
-            from_rows = slice(max(rows.start + dy, 0), min(rows.stop + dy, height))
-            from_columns = slice(max(columns.start + dx, 0), min(columns.stop + dx, width))
-            target = logits[:, _within(from_rows, rows, dy), _within(from_columns, columns, dx)]
-            target += by_tap[1 + dy, 1 + dx, :, from_rows, from_columns]
-    return logits
+def _channels_last(images: Tensor) -> Tensor:
+    return images.contiguous(memory_format=torch.channels_last)
 
 
-def _grown(span: slice, margin: int, length: int) -> slice:
-    return slice(max(span.start - margin, 0), min(span.stop + margin, length))
-
-
-def _within(span: slice, outer: slice, shift: int = 0) -> slice:
-    """`span`, counted from the start of `outer` moved by `shift`."""
-    return slice(span.start - outer.start - shift, span.stop - outer.start - shift)
+def _spans(length: int, tile: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Along one axis: each tile, the window that it depends on, and the tile's place in that window."""
+    for start in range(0, length, tile):
+        stop, first = min(start + tile, length), max(start - CONVOLUTIONS, 0)
+        yield (
+            slice(start, stop),
+            slice(first, min(stop + CONVOLUTIONS, length)),
+            slice(start - first, stop - first),
+        )
