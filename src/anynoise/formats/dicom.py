@@ -1,0 +1,169 @@
+"""DICOM: the same dataset with new pixels, marked as derived and given UIDs that follow from the old ones."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, pixels, uid
+
+from anynoise.errors import FormatError
+from anynoise.formats import dicom_pixels
+from anynoise.formats.binary import CUT_SHORT
+from anynoise.formats.guard import DamageError, quietly
+from anynoise.formats.source import PALETTE_NOTE, Edit, Source, UnsupportedError
+from anynoise.formats.stack import Stack
+
+_PIXEL_TAGS = (0x7FE00010, 0x7FE00008, 0x7FE00009)
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_PALETTE_TAGS = slice(0x00281100, 0x00281300)
+
+
+def first_value(dataset: Dataset, keyword: str, default: Any = None) -> Any:
+    """An attribute, from the top of the dataset or from the groups that all its frames share."""
+    groups = dataset.get("SharedFunctionalGroupsSequence") or []
+    nested = [item for group in groups for element in group if element.VR == "SQ" for item in element.value]
+    found = (place.get(keyword) for place in (dataset, *nested))
+    return next((value for value in found if value not in (None, "")), default)
+
+
+class Reader(Source):
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        super().__init__(path, file)
+        with quietly():
+            self.dataset = dataset = pydicom.dcmread(file, force=True)
+            if not dataset.file_meta.get(
+                "TransferSyntaxUID"
+            ):  # a bare dataset, from before files had headers
+                implicit = dataset.original_encoding[0]
+                dataset.file_meta.TransferSyntaxUID = (
+                    uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+                )
+            self._syntax = dataset.file_meta.TransferSyntaxUID
+            self._require_image()
+            self._palette = dataset.PhotometricInterpretation == "PALETTE COLOR"
+            self.stacks = [self._as_stack()]
+        self.metadata.other.append("the DICOM attributes")
+        if dataset.PhotometricInterpretation == "MONOCHROME1":
+            self.metadata.other.append("that zero is white")
+
+    def _require_image(self) -> None:
+        dataset = self.dataset
+        kind = uid.UID(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID", ""))
+        if not any(tag in dataset for tag in _PIXEL_TAGS):
+            if not kind or kind.name == kind or "Image Storage" in kind.name or "BitsAllocated" in dataset:
+                raise DamageError(f"it has no pixels; perhaps {CUT_SHORT}")
+            raise UnsupportedError(f"{self.path}: a DICOM file without an image ({kind.name}).")
+        if dataset.BitsAllocated == 1 or "Segmentation" in kind.name:
+            raise UnsupportedError(f"{self.path}: a DICOM segmentation, which has no noise to remove.")
+        if self._syntax not in dicom_pixels.READABLE:
+            raise FormatError(
+                f"{self.path}: anynoise does not read DICOM in {self._syntax.name}. "
+                "Export it uncompressed from your viewer first."
+            )
+
+    def _as_stack(self) -> Stack:
+        dataset, dtype = self.dataset, dicom_pixels.stored_type(self.dataset)
+        frames, shape, axes = dicom_pixels.frame_count(dataset), (dataset.Rows, dataset.Columns), "YX"
+        if dataset.SamplesPerPixel > 1 or self._palette:
+            shape, axes = (*shape, max(dataset.SamplesPerPixel, 3)), "YXS"  # type: ignore[assignment]
+        outer = "" if frames == 1 else "T" if "FrameTime" in dataset or "FrameTimeVector" in dataset else "Z"
+        stack = Stack((frames, *shape) if outer else shape, outer + axes, dtype, self._read, len(shape))
+        if self._palette:
+            self.notes.append(PALETTE_NOTE)
+            return replace(stack, dtype=self._coloured(np.zeros((1, 1), dtype)).dtype)
+        limits, padding = None, first_value(dataset, "FloatPixelPaddingValue")
+        if dtype.kind != "f":
+            values = 2**dataset.BitsStored
+            limits = (-values // 2, values // 2 - 1) if dtype.kind == "i" else (0, values - 1)
+            if isinstance(
+                padding := dataset.get("PixelPaddingValue"), int
+            ):  # often filed with the wrong sign
+                padding = np.array(padding).astype(dtype).item()
+        steps = [
+            *first_value(dataset, "PixelSpacing", [0, 0]),
+            first_value(dataset, "SpacingBetweenSlices", 0),
+        ]
+        return replace(
+            stack,
+            limits=limits,
+            nodata=padding if isinstance(padding, int | float) else None,
+            scale=float(first_value(dataset, "RescaleSlope", 1)) or 1.0,
+            offset=float(first_value(dataset, "RescaleIntercept", 0)),
+            spacing={
+                a: abs(float(mm)) * 1e3 for a, mm in zip("YXZ", steps, strict=False) if mm and a in stack.axes
+            },
+        )
+
+    def _coloured(self, indices: np.ndarray) -> np.ndarray:
+        return pixels.apply_color_lut(indices, self.dataset)[..., :3]
+
+    def _read(self, index: int) -> np.ndarray:
+        with quietly():
+            frame = dicom_pixels.decode(self.dataset, index)
+            return self._coloured(frame) if self._palette else frame
+
+    def verify(self) -> None:
+        last: Any = self.dataset.get_item(max(self.dataset.keys()))
+        if last.is_raw and last.length != _UNDEFINED_LENGTH and len(last.value or b"") < last.length:
+            raise DamageError(CUT_SHORT)
+
+    def rewrite(self, out: BinaryIO, stacks: Sequence[Stack], edit: Edit) -> None:
+        frames = list(stacks[0].regrouped(self.stacks[0].piece_ndim).pieces())
+        dataset = self.dataset
+        with quietly():
+            if frames[0].ndim == 3:
+                self._describe_as_rgb(frames[0].dtype)
+            stays = self._syntax == uid.RLELossless or (
+                self._syntax in dicom_pixels.KEPT and frames[0].ndim == 2
+            )
+            if self._syntax.is_compressed and not stays:
+                dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+                edit.note(f"It was compressed as {self._syntax.name}, and is now uncompressed.")
+            dicom_pixels.encode(dataset, frames)
+            if edit.changes_pixels:
+                dataset.pop("IconImageSequence", None)
+                for keyword, extreme in (
+                    ("SmallestImagePixelValue", np.min),
+                    ("LargestImagePixelValue", np.max),
+                ):
+                    if keyword in dataset and frames[0].itemsize <= 2:
+                        value = int(extreme([extreme(frame) for frame in frames]))
+                        dataset.add_new(keyword, "SS" if frames[0].dtype.kind == "i" else "US", value)
+            _mark_as_derived(dataset, edit.record)
+            has_header = dataset.preamble is not None
+            if has_header and dataset.preamble.startswith((b"II*\0", b"MM\0*")):  # type: ignore[union-attr]
+                dataset.preamble = bytes(128)  # it doubled as a TIFF, whose offsets no longer hold
+            dataset.save_as(out, enforce_file_format=not has_header and "SOPClassUID" in dataset)
+
+    def _describe_as_rgb(self, dtype: np.dtype) -> None:
+        dataset = self.dataset
+        if self._palette:
+            del dataset[_PALETTE_TAGS]
+            dataset.SamplesPerPixel, dataset.PixelRepresentation = 3, 0
+            dataset.BitsAllocated = dataset.BitsStored = 8 * dtype.itemsize
+            dataset.HighBit = dataset.BitsStored - 1
+        if dataset.PhotometricInterpretation != "RGB":
+            dataset.PhotometricInterpretation, dataset.PlanarConfiguration = "RGB", 0
+
+
+def _mark_as_derived(dataset: Dataset, record: str) -> None:
+    for keyword in ("SOPInstanceUID", "SeriesInstanceUID"):
+        derived = uuid.uuid5(uuid.NAMESPACE_OID, f"{keyword} {dataset.get(keyword, '')} {record}")
+        setattr(dataset, keyword, f"2.25.{derived.int}")
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    dataset.DerivationDescription = "; ".join(filter(None, [dataset.get("DerivationDescription"), record]))[
+        -1024:
+    ]
+    if not dataset.get("ImageType"):
+        dataset.ImageType = ["DERIVED", "SECONDARY"]
+    groups = [
+        *dataset.get("SharedFunctionalGroupsSequence", []),
+        *dataset.get("PerFrameFunctionalGroupsSequence", []),
+    ]
+    items = [item for group in groups for element in group if element.VR == "SQ" for item in element.value]
+    for element in [dataset["ImageType"], *(item["FrameType"] for item in items if "FrameType" in item)]:
+        element.value = ["DERIVED", *(element.value[1:] if element.VM > 1 else [])]

@@ -1,0 +1,115 @@
+"""Tell a file's format by its content, and open it behind the limits and the error guard."""
+
+import gzip
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import numpy as np
+
+from anynoise.errors import FormatError
+from anynoise.formats.guard import DamageError, blaming
+from anynoise.formats.ifd import is_camera_raw
+from anynoise.formats.source import Source, UnsupportedError
+from anynoise.formats.stack import Stack
+from anynoise.formats.table import BY_NAME, SIGNATURE_BYTES, Format, format_by_signature, format_by_suffix
+
+MAX_PIXELS = 1_000_000_000
+_GZIP = b"\x1f\x8b\x08"
+
+
+class NotAnImageError(UnsupportedError):
+    """Neither the content nor the name is that of an image."""
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_GZIP)) == _GZIP
+
+
+def _open_bytes(path: Path) -> BinaryIO:
+    return cast(BinaryIO, gzip.open(path) if is_gzipped(path) else path.open("rb"))
+
+
+def identify(path: Path) -> Format:
+    """The format of a file, by its content. A folder is taken for a DICOM series."""
+    if path.is_dir():
+        return BY_NAME["DICOM"]
+    if not path.is_file():
+        raise FormatError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}.")
+    named = format_by_suffix(path.name)
+    with _open_bytes(path) as file:
+        try:
+            start = file.read(SIGNATURE_BYTES)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            start = _GZIP
+        found = format_by_signature(start)
+        # Most RAW files begin as a TIFF does, and would pass for their own small preview.
+        if found and found.name == "TIFF" and (named is BY_NAME["camera RAW"] or is_camera_raw(file)):
+            found = BY_NAME["camera RAW"]
+    if found is None and named and named.weak_signature and start:
+        found = named
+    if found is None:
+        kind = FormatError if named else NotAnImageError
+        expected = f"a {named.name} file, nor any other image" if named else "an image"
+        raise kind(f"{path}: not {expected} that anynoise knows." if start else f"{path}: the file is empty.")
+    if not found.module:
+        raise UnsupportedError(f"{path}: anynoise does not read {found.name}. {found.advice}")
+    if is_gzipped(path) and not any(suffix.endswith(".gz") for suffix in found.suffixes):
+        raise UnsupportedError(f"{path}: a gzipped {found.name} file. Unpack it first, with gunzip.")
+    return found
+
+
+@contextmanager
+def open_image(path: Path, max_pixels: int = MAX_PIXELS) -> Iterator[Source]:
+    """Open an image file, or a folder of DICOM slices. Its `stacks` can be read until the block ends."""
+    found = identify(path)
+    module = found.load(path)
+    with ExitStack() as opened:
+        if path.is_dir():
+            from anynoise.formats.dicom_series import Series
+
+            source: Source = Series(path, max_pixels)
+        else:
+            file = opened.enter_context(_open_bytes(path))
+            with blaming(path, found.name):
+                source = module.Reader(path, file)
+        opened.callback(source.close)
+        with blaming(path, found.name):
+            for stack in source.stacks:
+                _check_size(path, stack, max_pixels)
+            source.verify()
+        if not source.stacks:
+            raise UnsupportedError(f"{path}: this {found.name} file holds no image.")
+        source.stacks = [replace(stack, read=_guarded(stack, path, found)) for stack in source.stacks]
+        yield source
+
+
+def _check_size(path: Path, stack: Stack, max_pixels: int) -> None:
+    if min(stack.shape) < 1:
+        raise DamageError(f"its header gives the shape {stack.shape}")
+    # Up to four samples make one pixel; a page of a hundred bands is that much larger.
+    pixels = max(math.prod(stack.piece_shape) // min(stack.size("S"), 4), stack.size("Y") * stack.size("X"))
+    if pixels > max_pixels:
+        raise FormatError(
+            f"{path}: a plane of {pixels:,} pixels is past the limit of {max_pixels:,}. "
+            "If the file is sound, raise the limit with --max-pixels."
+        )
+
+
+def _guarded(stack: Stack, path: Path, found: Format) -> Callable[[int], np.ndarray]:
+    def read(index: int) -> np.ndarray:
+        with blaming(path, found.name):
+            piece = stack.read(index)
+            if (piece.shape, piece.dtype) != (stack.piece_shape, stack.dtype):
+                raise DamageError(
+                    f"its header promises {stack.dtype} {stack.piece_shape}, "
+                    f"but it holds {piece.dtype} {piece.shape}"
+                )
+            return piece
+
+    return read

@@ -1,0 +1,62 @@
+"""The few edits that OME-XML needs, made in its bytes so that all else stays as it is."""
+
+import re
+
+import numpy as np
+
+TYPES = {
+    "bool": "bit", "uint8": "uint8", "int8": "int8", "uint16": "uint16", "int16": "int16",
+    "uint32": "uint32", "int32": "int32", "float32": "float", "float64": "double",
+    "complex64": "complex", "complex128": "double-complex",
+}  # fmt: skip
+_FILE_REFERENCE = re.compile(rb"<(?:\w+:)?UUID\b[^>]*>([^<]*)</(?:\w+:)?UUID>")
+_MICRONS = {
+    "m": 1e6,
+    "cm": 1e4,
+    "mm": 1e3,
+    "µm": 1.0,
+    "μm": 1.0,
+    "um": 1.0,
+    "nm": 1e-3,
+    "Å": 1e-4,
+    "pm": 1e-6,
+}
+_SECONDS = {"h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+
+
+def spans_files(xml: bytes) -> bool:
+    return len({found[0] for found in _FILE_REFERENCE.finditer(xml)}) > 1 or b"BinaryOnly" in xml
+
+
+def without_own_name(xml: bytes) -> bytes:
+    """A reader that follows the old file name would show the noisy original in place of this file."""
+    return _FILE_REFERENCE.sub(b"", xml)
+
+
+def with_type(xml: bytes, dtype: np.dtype) -> bytes:
+    def retyped(pixels: re.Match[bytes]) -> bytes:
+        element = re.sub(rb"""\sSignificantBits=["']\d+["']""", b"", pixels[0])
+        return re.sub(rb"""(\s(?:Pixel)?Type=["'])[^"']*""", rb"\g<1>" + TYPES[dtype.name].encode(), element)
+
+    return re.sub(rb"<(?:\w+:)?Pixels\b[^>]*>", retyped, xml)
+
+
+def images(xml: bytes) -> list[tuple[dict[str, float], tuple[str, ...]]]:
+    """The spacing and the channel names of each image."""
+    from xml.etree import ElementTree
+
+    try:
+        root = ElementTree.fromstring(xml)
+    except ElementTree.ParseError:
+        return []
+    found = []
+    for pixels in root.iterfind(".//{*}Pixels"):
+        keys = [(axis, f"PhysicalSize{axis}", _MICRONS, "µm") for axis in "XYZ"]
+        spacing = {}
+        for axis, key, units, usual in [*keys, ("T", "TimeIncrement", _SECONDS, "s")]:
+            number = re.fullmatch(r"\d*\.?\d+([eE][-+]?\d+)?", pixels.get(key, ""))
+            if number and (unit := units.get(pixels.get(key + "Unit", usual))):
+                spacing[axis] = float(number[0]) * unit
+        names = tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))
+        found.append((spacing, names if any(names) else ()))
+    return found
