@@ -1,0 +1,57 @@
+"""How to denoise a file, beyond how to denoise an array."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+
+from anynoise._version import __version__
+from anynoise.engine import Settings
+from anynoise.errors import InputError
+from anynoise.formats import MAX_PIXELS
+from anynoise.models import load_model
+
+Crop = tuple[int, int, int, int]  # left, top, width, height
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `anynoise.denoise_file`, which describes them."""
+
+    settings: Settings = field(default_factory=Settings)
+    axes: str | None = None
+    crop: Crop | None = None
+    residual: Path | None = None
+    overwrite: bool = False
+    skip_existing: bool = False
+    max_pixels: int = MAX_PIXELS
+
+    def __post_init__(self) -> None:
+        if self.overwrite and self.skip_existing:
+            raise InputError("Choose one of --overwrite and --skip-existing.")
+        if not (isinstance(self.max_pixels, Integral) and self.max_pixels >= 1):
+            raise InputError(f"max_pixels is a whole number from 1 up, not {self.max_pixels!r}.")
+        if (crop := self.crop) is not None:
+            whole = len(crop) == 4 and all(isinstance(number, Integral) for number in crop)
+            if not whole or min(crop[:2]) < 0 or min(crop[2:]) < 1:
+                raise InputError(
+                    f"crop is left, top, width and height in pixels, such as 0,0,512,512; not {crop}."
+                )
+
+    def record(self) -> str:
+        """What a file says of its making: what decides its pixels, and nothing that varies between runs."""
+        settings, model = self.settings, load_model(self.settings.model).info
+        facts = {
+            "model": f"{model.name}@{model.digest}",
+            "strength": f"{settings.strength:g}",
+            "colour-only": "yes" if settings.colour_only else None,
+            "nodata": None if settings.nodata is None else f"{settings.nodata:g}",
+            "dtype": None if settings.dtype is None else np.dtype(settings.dtype).name,
+            "axes": self.axes and self.axes.upper(),
+            "crop": self.crop and ",".join(map(str, self.crop)),
+        }
+        words = " ".join(f"{key}={value}" for key, value in facts.items() if value)
+        return "".join(
+            letter if " " <= letter <= "~" else "?" for letter in f"anynoise {__version__} {words}"
+        )

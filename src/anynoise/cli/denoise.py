@@ -1,0 +1,155 @@
+"""`anynoise denoise`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+from anynoise.cli.messages import console, error, note, printable
+from anynoise.errors import InputError
+
+if TYPE_CHECKING:
+    from anynoise.batch.running import Outcome
+
+_FILES, _RESULT, _RESOURCES, _MESSAGES = (
+    Group(name, sort_key=order) for order, name in enumerate(("Files", "Result", "Resources", "Messages"))
+)
+
+
+def denoise(
+    inputs: Annotated[list[Path], Parameter(group=_FILES)],
+    /,
+    *,
+    output: Annotated[str | None, Parameter(alias="-o", group=_FILES)] = None,
+    overwrite: Annotated[bool, Parameter(group=_FILES)] = False,
+    skip_existing: Annotated[bool, Parameter(group=_FILES)] = False,
+    residual: Annotated[Path | None, Parameter(group=_FILES)] = None,
+    model: Annotated[str, Parameter(group=_RESULT)] = "default",
+    strength: Annotated[float, Parameter(group=_RESULT)] = 1.0,
+    colour_only: Annotated[bool, Parameter(alias="--color-only", group=_RESULT)] = False,
+    crop: Annotated[str | None, Parameter(group=_RESULT)] = None,
+    dtype: Annotated[str | None, Parameter(group=_RESULT)] = None,
+    axes: Annotated[str | None, Parameter(group=_RESULT)] = None,
+    nodata: Annotated[float | None, Parameter(group=_RESULT, allow_leading_hyphen=True)] = None,
+    memory: Annotated[str | None, Parameter(group=_RESOURCES)] = None,
+    tile: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
+    threads: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
+    max_pixels: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
+    quiet: Annotated[bool, Parameter(alias="-q", group=_MESSAGES)] = False,
+    json_lines: Annotated[bool, Parameter(name="--json", group=_MESSAGES)] = False,
+) -> int:
+    """Remove the noise from image files or whole folders, and keep everything else.
+
+    Parameters
+    ----------
+    inputs
+        Image files and folders.
+    output
+        A file, whose suffix chooses the format, or a folder, in which each file keeps its name.
+        By default a.tif gives a.denoised.tif, and shoot/ gives shoot.denoised/.
+    overwrite
+        Replace outputs that exist.
+    skip_existing
+        Leave outputs that exist, to resume a batch.
+    residual
+        Also write what was removed to this file, as floats.
+    model
+        A bundled model's name, or a model file.
+    strength
+        From 0, which changes nothing, to 1, which removes all the noise found.
+    colour_only
+        Remove colour noise, and leave the grain.
+    crop
+        Try a region first: LEFT,TOP,WIDTH,HEIGHT in pixels.
+    dtype
+        The output's pixel type, such as float32. Values are not rescaled.
+    axes
+        A letter for each axis, such as TYX or SYX, in place of what the file says.
+    nodata
+        A value that marks padding, which is kept as it is.
+    memory
+        The working memory, such as 256MB. The default is 1GB.
+    tile
+        The side of a tile. By default, as large as the memory allows.
+    threads
+        By default, every core.
+    max_pixels
+        Refuse a file that claims a larger plane. The default is 1000000000.
+    quiet
+        Print nothing but errors.
+    json_lines
+        Print a line of JSON for each file, on stdout.
+    """
+    from anynoise.batch.options import Options
+    from anynoise.batch.planning import plan
+    from anynoise.batch.running import run_jobs
+    from anynoise.cli.batch_progress import BatchProgress
+    from anynoise.engine import Settings
+
+    options = Options(
+        Settings(
+            model=model,
+            strength=strength,
+            colour_only=colour_only,
+            nodata=nodata,
+            dtype=dtype,
+            tile=tile,
+            memory=memory,
+            threads=threads,
+        ),
+        axes=axes,
+        crop=None if crop is None else _parse_crop(crop),
+        residual=residual,
+        overwrite=overwrite,
+        skip_existing=skip_existing,
+        max_pixels=Options.max_pixels if max_pixels is None else max_pixels,
+    )
+    jobs = plan(inputs, output, options)
+    counts: Counter[str] = Counter()
+    with BatchProgress(jobs, hidden=quiet) as bar, run_jobs(jobs, options, bar.advance) as outcomes:
+        for outcome in outcomes:
+            bar.finish(outcome.job, worked=outcome.status == "done")
+            counts[outcome.status] += 1
+            _tell(outcome, quiet, json_lines)
+    if not quiet and len(jobs) > 1:
+        console.print(
+            ", ".join(f"{counts[status]} {status}" for status in ("done", "skipped", "failed")) + "."
+        )
+    return 1 if counts["failed"] else 0
+
+
+def _parse_crop(text: str) -> tuple[int, int, int, int]:
+    try:
+        left, top, width, height = map(int, text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--crop is LEFT,TOP,WIDTH,HEIGHT in pixels, such as 0,0,512,512; not {text!r}."
+        ) from None
+    return left, top, width, height
+
+
+def _tell(outcome: "Outcome", quiet: bool, json_lines: bool) -> None:
+    job = outcome.job
+    if outcome.error:
+        error(outcome.error)
+    if not quiet:
+        for text in outcome.notes:
+            note(text)
+        if outcome.status == "done":
+            console.print(f"wrote {printable(job.output)}", soft_wrap=True)
+        elif outcome.status == "skipped" and not outcome.notes and not job.found:
+            console.print(f"kept {printable(job.output)}", soft_wrap=True)
+    if json_lines:
+        exists = outcome.status == "done" or (outcome.status == "skipped" and not outcome.notes)
+        line = {
+            "input": str(job.source),
+            "output": str(job.output) if exists else None,
+            "status": outcome.status,
+            "images": outcome.images,
+            "seconds": round(outcome.seconds, 3),
+            "notes": outcome.notes,
+            "error": outcome.error,
+        }
+        print(json.dumps(line), flush=True)
