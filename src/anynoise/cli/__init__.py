@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from anynoise._version import __version__
 from anynoise.cli.denoise import denoise
+from anynoise.cli.evaluate import evaluate
 from anynoise.cli.messages import error, note
 from anynoise.cli.models import models
 from anynoise.cli.train import train
@@ -19,6 +20,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(denoise)
+app.command(evaluate)
 app.command(models)
 app.command(train)
 

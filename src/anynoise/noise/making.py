@@ -74,6 +74,10 @@ def _mixture(x: np.ndarray, level: float, rng: Generator) -> np.ndarray:
 def _jpeg(x: np.ndarray, quality: float, rng: Generator) -> np.ndarray:
     from PIL import Image
 
+    if quality > 100 or x.shape[2:] not in ((), (1,), (3,)):
+        raise InputError(
+            f"JPEG takes grey or RGB at a quality up to 100, not shape {x.shape} at {quality:g}."
+        )
     encoded = io.BytesIO()
     pixels = np.round(np.clip(x, 0, 1) * 255).astype(np.uint8)
     Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).save(
@@ -131,7 +135,7 @@ def add_noise(
         raise InputError(
             f"Noise is added to a float image in [0, 1], not to {clean.dtype} of shape {clean.shape}."
         )
-    if not level >= 0:
-        raise InputError(f"The noise's level must be 0 or more, not {level}.")
+    if not 0 <= level < np.inf:
+        raise InputError(f"The noise's level must be a number, 0 or more, not {level}.")
     noisy = NOISES[kind](clean, level, np.random.default_rng(seed))
     return (as_8_bit(noisy) if saved else noisy).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Score models on folders of images: what `anynoise evaluate` does."""

@@ -1,0 +1,137 @@
+"""PSNR and SSIM of models over test sets."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from anynoise.analysis import psnr, ssim
+from anynoise.engine import Settings, denoise_array
+from anynoise.errors import InputError
+from anynoise.evaluation.images import Range, holds_pairs, list_images, list_pairs, read_planes
+from anynoise.models import load_model
+from anynoise.noise import add_noise
+
+Example = tuple[Path, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How test images are made. With no `noise`, they are real pairs."""
+
+    noise: str | None = None
+    levels: Sequence[float] = ()
+    saved: bool = False
+    seed: int = 0
+    span: Range | None = None
+
+    def __post_init__(self) -> None:
+        if (self.noise is None) != (not self.levels) or (self.saved and self.noise is None):
+            raise InputError(
+                "--noise and --level go together, as in --noise gaussian --level 25; --saved needs both."
+            )
+        if self.span and not -math.inf < self.span[0] < self.span[1] < math.inf:
+            raise InputError(
+                f"--range is a lower value and a higher one, not {self.span[0]} and {self.span[1]}."
+            )
+        if self.seed < 0:
+            raise InputError(f"--seed is a whole number from 0 up, not {self.seed}.")
+        for level in self.levels:
+            add_noise(np.zeros((1, 1)), str(self.noise), level)
+
+    def __str__(self) -> str:
+        storage = (
+            "clipped and rounded to 8 bits (as in IDF)" if self.saved else "in floats, unclipped (as in WNE)"
+        )
+        made = f"Noise of seed {self.seed}, {storage}" if self.noise else "Real pairs"
+        span = "{:g} to {:g}".format(*self.span) if self.span else "0 to white"
+        return f"{made}. Scores are means over images, clipped to the range ({span}), with no border cut."
+
+
+@dataclass(frozen=True)
+class Score:
+    images: str
+    count: int
+    noise: str
+    level: float | None
+    model: str
+    input_psnr: float
+    input_ssim: float
+    psnr: float
+    ssim: float
+
+
+def evaluate(
+    places: Sequence[Path],
+    models: Sequence[str],
+    protocol: Protocol,
+    settings: Settings,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Score]:
+    """One score for each place, level and model. All the models see the same noise."""
+    tests = [(place, _files(place, protocol)) for place in places]
+    for model in models:
+        load_model(model)
+    levels: Sequence[float | None] = protocol.levels or [None]
+    total, seen = len(models) * len(levels) * sum(len(files) for _, files in tests), 0
+
+    def advance() -> None:
+        nonlocal seen
+        seen += 1
+        progress(seen / total)
+
+    scores = []
+    for place, files in tests:
+        for level in levels:
+            for model in models:
+                examples = _examples(files, protocol, level, advance)
+                rows = list(map(partial(_score, replace(settings, model=model)), examples))
+                means = np.mean(rows, 0).tolist()
+                scores.append(Score(str(place), len(rows), protocol.noise or "real", level, model, *means))
+    return scores
+
+
+def _files(place: Path, protocol: Protocol) -> Sequence[tuple[Path | None, Path]]:
+    """Each noisy file, if there is one, and its clean one."""
+    paths = list_images(place)
+    if holds_pairs(place) and protocol.noise:
+        raise InputError(f"{place} holds real pairs: leave out --noise, or add it to {place / 'clean'}.")
+    if not holds_pairs(place) and not protocol.noise:
+        raise InputError(
+            f"{place} has no folders noisy and clean; for clean images, pass --noise and --level."
+        )
+    return [(None, path) for path in paths] if protocol.noise else list_pairs(place)
+
+
+def _examples(
+    files: Sequence[tuple[Path | None, Path]],
+    protocol: Protocol,
+    level: float | None,
+    advance: Callable[[], None],
+) -> Iterator[Example]:
+    rng = np.random.default_rng(protocol.seed)
+    for noisy_path, path in files:
+        planes = read_planes(path, protocol.span, clean=True)
+        if noisy_path is None:
+            assert protocol.noise is not None and level is not None
+            for clean in planes:
+                yield path, add_noise(clean, protocol.noise, level, seed=rng, saved=protocol.saved), clean
+        else:
+            for noisy, clean in zip_longest(read_planes(noisy_path, protocol.span, clean=False), planes):
+                if np.shape(noisy) != np.shape(clean):
+                    raise InputError(f"{noisy_path} and {path} differ in shape.")
+                yield path, noisy, clean
+        advance()
+
+
+def _score(settings: Settings, example: Example) -> list[float]:
+    path, noisy, clean = example
+    denoised = denoise_array(noisy, "YXS", settings)
+    try:
+        return [metric(image, clean) for image in (noisy, denoised) for metric in (psnr, ssim)]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
