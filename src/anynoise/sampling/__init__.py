@@ -3,6 +3,7 @@
 from anynoise.errors import needs_extra
 
 with needs_extra("torch", "Sampling"):
+    from anynoise.sampling.denoiser import Denoiser
     from anynoise.sampling.sampler import Sample, denoise_iteratively, inpaint
 
-__all__ = ["Sample", "denoise_iteratively", "inpaint"]
+__all__ = ["Denoiser", "Sample", "denoise_iteratively", "inpaint"]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from anynoise.errors import InputError
 
-Denoiser = Callable[[Tensor], Tensor]
+Denoise = Callable[[Tensor], Tensor]
 Watcher = Callable[[Tensor], object]
 
 
@@ -29,7 +29,7 @@ class Sample:
 
 
 def denoise_iteratively(
-    denoiser: Denoiser,
+    denoiser: Denoise,
     noisy: Tensor,
     *,
     final_sigma: float = 1 / 255,
@@ -56,7 +56,7 @@ def denoise_iteratively(
 
 
 def inpaint(
-    denoiser: Denoiser,
+    denoiser: Denoise,
     image: Tensor,
     seen: Tensor,
     *,
@@ -114,7 +114,7 @@ class _Schedule:
 
 @torch.no_grad()
 def _follow_residual(
-    denoiser: Denoiser,
+    denoiser: Denoise,
     current: Tensor,
     observed: Tensor,
     seen: Tensor,
