@@ -39,6 +39,8 @@ def from_file(path: Path) -> TorchModel:
             "Load them into your network, and pass that to anynoise.denoise(model=...)."
         )
     architecture, weights = found
+    if architecture.channels not in (1, 3):
+        raise ModelError(f"{path}: this network takes {architecture.channels} channels, not grey or RGB.")
     network = rebuild(vars(architecture), weights, path)
     return TorchModel(network, describe(network, architecture, name=path.stem))
 
