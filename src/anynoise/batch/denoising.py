@@ -38,8 +38,12 @@ class PieceDenoiser:
             self.note("It has no colour, so --colour-only left it as it was.")
         nodata, marked = self._nodata(), None
         given = piece
-        if stack.nodata is not None and nodata != stack.nodata and (marked := piece == stack.nodata).any():
-            given = np.where(marked, nodata, piece).astype(piece.dtype)  # the engine knows of one such value
+        if nodata is not None and stack.nodata not in (None, nodata):
+            if not (piece == nodata).any():
+                nodata = stack.nodata
+            else:  # the engine knows of only one such value
+                marked = piece == stack.nodata
+                given = np.where(marked, nodata, piece).astype(piece.dtype)
         settings = replace(
             self.settings, nodata=nodata, dtype=result.dtype if piece.dtype != bool else self.settings.dtype
         )

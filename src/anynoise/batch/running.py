@@ -91,4 +91,5 @@ def _one_line(job: Job, error: Exception) -> str:
         return f"{error.filename or job.source}: {error.strerror}."
     if isinstance(error, MemoryError):
         return f"{job.source}: out of memory. Try a smaller --memory."
-    return f"{job.source}: anynoise failed on this file ({type(error).__name__}: {error}). Please report it."
+    cause = f"{type(error).__name__}: {error}".splitlines()[0]
+    return f"{job.source}: anynoise failed on this file ({cause}). Please report it."

@@ -19,7 +19,7 @@ _FILES, _RESULT, _RESOURCES, _MESSAGES = (
 
 
 def denoise(
-    inputs: Annotated[list[Path], Parameter(group=_FILES)],
+    inputs: Annotated[list[Path], Parameter(group=_FILES, json_list=False)],
     /,
     *,
     output: Annotated[str | None, Parameter(alias="-o", group=_FILES)] = None,

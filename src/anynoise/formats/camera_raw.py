@@ -51,7 +51,7 @@ class Reader(Source):
         ):  # makers that do not build on TIFF put it in the preview
             preview = self._raw.extract_thumb()
             if preview.format == rawpy.ThumbFormat.JPEG:
-                return jpeg_segments.read_metadata(jpeg_segments.split(preview.data)[0]).exif
+                return jpeg_segments.read_metadata(jpeg_segments.split(bytes(preview.data))[0]).exif
         return b""
 
     def _read(self, _: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """DICOM: the same dataset with new pixels, marked as derived and given UIDs that follow from the old ones."""
 
+import io
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from pydicom import Dataset, pixels, uid
 from anynoise.errors import FormatError
 from anynoise.formats import dicom_pixels
 from anynoise.formats.binary import CUT_SHORT
-from anynoise.formats.guard import DamageError, quietly
+from anynoise.formats.guard import DamageError, blaming, quietly
 from anynoise.formats.source import PALETTE_NOTE, Edit, Source, UnsupportedError
 from anynoise.formats.stack import Stack
 
@@ -113,13 +114,13 @@ class Reader(Source):
 
     def rewrite(self, out: BinaryIO, stacks: Sequence[Stack], edit: Edit) -> None:
         frames = list(stacks[0].regrouped(self.stacks[0].piece_ndim).pieces())
-        dataset = self.dataset
-        with quietly():
+        dataset, coded = self.dataset, io.BytesIO()
+        # pydicom parses an attribute when it is first used, so damage may come to light only now.
+        with blaming(self.path, "DICOM"), quietly():
             if frames[0].ndim == 3:
                 self._describe_as_rgb(frames[0].dtype)
-            stays = self._syntax == uid.RLELossless or (
-                self._syntax in dicom_pixels.KEPT and frames[0].ndim == 2
-            )
+            grey_or_rle = frames[0].ndim == 2 or self._syntax == uid.RLELossless
+            stays = self._syntax in dicom_pixels.KEPT and grey_or_rle and frames[0].itemsize <= 2
             if self._syntax.is_compressed and not stays:
                 dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
                 edit.note(f"It was compressed as {self._syntax.name}, and is now uncompressed.")
@@ -134,10 +135,16 @@ class Reader(Source):
                         value = int(extreme([extreme(frame) for frame in frames]))
                         dataset.add_new(keyword, "SS" if frames[0].dtype.kind == "i" else "US", value)
             _mark_as_derived(dataset, edit.record)
+            if self._syntax.is_little_endian and any(
+                getattr(e, "is_implicit_VR", False) for e in dataset.values()
+            ):
+                # Some files are not encoded as they claim. Parsed elements can be written either way.
+                dataset.set_original_encoding(True, True, dataset.original_character_set)
             has_header = dataset.preamble is not None
             if has_header and dataset.preamble.startswith((b"II*\0", b"MM\0*")):  # type: ignore[union-attr]
                 dataset.preamble = bytes(128)  # it doubled as a TIFF, whose offsets no longer hold
-            dataset.save_as(out, enforce_file_format=not has_header and "SOPClassUID" in dataset)
+            dataset.save_as(coded, enforce_file_format=not has_header and "SOPClassUID" in dataset)
+        out.write(coded.getbuffer())
 
     def _describe_as_rgb(self, dtype: np.dtype) -> None:
         dataset = self.dataset

@@ -33,7 +33,8 @@ def decode(dataset: Dataset, index: int) -> np.ndarray:
     """One frame in its stored values, with any kind of YBR turned to RGB."""
     syntax, dtype = dataset.file_meta.TransferSyntaxUID, stored_type(dataset)
     if not syntax.is_compressed or syntax == uid.RLELossless:
-        return pixels.pixel_array(dataset, index=index).astype(dtype, copy=False)
+        plugin = "pydicom" if syntax.is_compressed else ""  # the same wherever it runs
+        return pixels.pixel_array(dataset, index=index, decoding_plugin=plugin).astype(dtype, copy=False)
     data = encaps.get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
     if b"\xff\xd9" not in data.rstrip(b"\0\xff")[-16:]:
         raise ValueError("a frame is truncated")  # the decoders would fill in the rest

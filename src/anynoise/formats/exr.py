@@ -90,7 +90,7 @@ class Reader(Source):
         return True
 
     def rewrite(self, out: BinaryIO, stacks: Sequence[Stack], edit: Edit) -> None:
-        new = {}
+        new: dict[tuple[int, str], np.ndarray] = {}
         for (number, names), stack in zip(self._groups, stacks, strict=True):
             new |= {(number, name): plane for name, plane in zip(names, _planes(stack), strict=True)}
         parts = []

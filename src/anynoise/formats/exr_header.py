@@ -30,7 +30,8 @@ def _text(data: bytes, start: int) -> tuple[str, int]:
 
 def read_parts(data: bytes) -> tuple[list[Part], int]:
     """The parts, and where the table of the places of their chunks starts."""
-    flags, position, parts = int.from_bytes(data[4:8], "little"), 8, []
+    flags, position = int.from_bytes(data[4:8], "little"), 8
+    parts: list[Part] = []
     while True:
         attributes = {}
         while (name := _text(data, position))[0]:

@@ -85,9 +85,8 @@ class Reader(Source):
         super().__init__(path, file)
         self._units = list(read_units(file))
         images = [unit for unit in self._units if _image_shape(unit.header)]
-        self._signal = [
-            unit for unit in images if not _NOT_SIGNAL.search(_name(unit.header).upper())
-        ] or images
+        self._signal = [unit for unit in images if not _NOT_SIGNAL.search(_name(unit.header).upper())]
+        self._signal = images if len(images) == 1 else self._signal
         if spared := dict.fromkeys(_name(unit.header) for unit in images if unit not in self._signal):
             self.notes.append(f"These extensions are not signal, and were not denoised: {', '.join(spared)}.")
         self.stacks = [self._as_stack(unit) for unit in self._signal]
@@ -199,8 +198,8 @@ def _write_compressed(out: BinaryIO, header: Header, stack: Stack) -> None:
         fits.CompImageHDU(pixels, compression_type=method, quantize_level=0).writeto(packed)
     table = list(read_units(packed))[1]
     layout = [card for card in table.header.cards if _TABLE_CARDS.fullmatch(card[:8])]
-    # These say whether it was the primary image before compression, which the old header knows best.
-    role = (b"ZSIMPLE", b"ZEXTEND", b"ZTENSION", b"ZPCOUNT", b"ZGCOUNT")
+    # These stand for cards of the image's own header, and so are kept with their comments.
+    role = (b"ZSIMPLE", b"ZEXTEND", b"ZTENSION", b"ZPCOUNT", b"ZGCOUNT", b"ZBITPIX", b"ZNAXIS")
     others = [card for card in header.cards if not _TABLE_CARDS.fullmatch(card[:8]) or card.startswith(role)]
     new = Header([card for card in layout if not card.startswith(role)] + others)
     write_unit(out, new, [read_at(packed, table.data_start, table.data_bytes)])

@@ -58,8 +58,10 @@ class Reader(Source):
             return imagecodecs.jpeg8_decode(data)
         with JpegImageFile(io.BytesIO(data)) as image:
             pixels = np.asarray(image)
-            percent = 100 * sum(image.quantization[min(image.quantization)]) / _STANDARD_LUMA_SUM
-        self._quality = max(_LEAST_QUALITY, math.ceil(100 - percent / 2 - 0.2))
+            steps = image.quantization[min(image.quantization)]
+        # The quality at which libjpeg's table is as fine as this one, allowing for its rounding.
+        matching = math.ceil(99.8 - 50 * sum(steps) / _STANDARD_LUMA_SUM) if max(steps) > 1 else 100
+        self._quality = max(_LEAST_QUALITY, matching)
         return pixels
 
     def rewrite(self, out: BinaryIO, stacks: Sequence[Stack], edit: Edit) -> None:
@@ -101,7 +103,7 @@ def _encode(plane: np.ndarray, quality: int, **options: object) -> list[Segment]
     plane = for_codec(plane)
     mode = {1: "L", 3: "RGB", 4: "CMYK"}[plane.size // (plane.shape[0] * plane.shape[1])]
     coded = io.BytesIO()
-    image = Image.frombuffer(mode, plane.shape[1::-1], plane.data, "raw", mode, 0, 1)
+    image = Image.frombuffer(mode, plane.shape[1::-1], plane, "raw", mode, 0, 1)
     image.save(coded, "JPEG", quality=quality, subsampling=0, **options)
     return js.split(coded.getvalue())[0]
 

@@ -47,14 +47,12 @@ def identify(path: Path) -> Format:
             start = file.read(SIGNATURE_BYTES)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             start = _GZIP
-        found = format_by_signature(start)
+        found = format_by_signature(start, named)
         # Most RAW files begin as a TIFF does, and would pass for their own small preview.
         if found and found.name == "TIFF" and (named is BY_NAME["camera RAW"] or is_camera_raw(file)):
             found = BY_NAME["camera RAW"]
-    if found is None and named and named.weak_signature and start:
-        found = named
     if found is None:
-        kind = FormatError if named else NotAnImageError
+        kind = FormatError if named and not (named.weak_signature and start) else NotAnImageError
         expected = f"a {named.name} file, nor any other image" if named else "an image"
         raise kind(f"{path}: not {expected} that anynoise knows." if start else f"{path}: the file is empty.")
     if not found.module:

@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -41,7 +41,7 @@ class Reader(Source):
         # An animation may have a still picture, for viewers that cannot play it, which is not a frame of it.
         self._poster = not self._controls or kinds.index(b"IDAT") < kinds.index(b"fcTL")
         frames = len(self._controls) + self._poster
-        self._animation = None
+        self._animation: Any = None
         if frames > 1 and self._bits != 8 and self._type != _PALETTE:
             raise UnsupportedError(
                 f"{path}: a {self._bits}-bit animated PNG. Save its frames as a TIFF stack."

@@ -19,7 +19,7 @@ class Format:
     extra: str = ""
     advice: str = ""
     becomes: str = ""  # the suffix written for a format that is only read
-    weak_signature: bool = False  # sound files may lack it, so the suffix is believed too
+    weak_signature: bytes = b""  # enough for a file with one of the suffixes, which other programs use too
     # What a new file can hold. A file written again in its own format holds whatever it held.
     dtypes: tuple[str, ...] = ()
     samples: tuple[str, ...] | None = None  # None for any
@@ -57,7 +57,7 @@ FORMATS = (
         (".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".raf", ".orf", ".rw2", ".pef",
          ".srw", ".3fr", ".iiq", ".erf", ".kdc", ".dcr", ".mrw", ".rwl", ".raw"),
         rb"II\*\0.{4}CR\x02|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II.{4}HEAPCCDR|\0MRM",
-        "camera_raw", extra="raw", becomes=".tif", weak_signature=True,
+        "camera_raw", extra="raw", becomes=".tif", weak_signature=rb".",
     ),
     Format(
         "TIFF",
@@ -102,7 +102,7 @@ FORMATS = (
     ),
     Format(
         "MRC", _with_gzip(".mrc", ".mrcs", ".map", ".rec", ".st", ".ali", ".ccp4"), rb".{208}MAP[ \0]", "mrc",
-        extra="mrc", weak_signature=True,
+        extra="mrc", weak_signature=rb".{12}([\0-\x0c]\0\0\0|\0\0\0[\0-\x0c])",
         dtypes=("int8", "int16", "uint16", "float16", "float32", "complex64"),
         samples=("grey",), stack_axes=1, keeps=("spacing",),
     ),
@@ -140,5 +140,9 @@ def format_by_suffix(name: str) -> Format | None:
     return _BY_SUFFIX.get(split_suffix(name)[1].lower())
 
 
-def format_by_signature(start: bytes) -> Format | None:
-    return next((row for row in FORMATS if re.match(row.signature, start, re.DOTALL)), None)
+def format_by_signature(start: bytes, named: Format | None = None) -> Format | None:
+    """The format of a file that starts with these bytes, and whose suffix is that of `named`."""
+    likely = (
+        named if named and named.weak_signature and re.match(named.weak_signature, start, re.DOTALL) else None
+    )
+    return next((row for row in FORMATS if re.match(row.signature, start, re.DOTALL)), likely)

@@ -34,8 +34,9 @@ LOSSLESS = {
     COMPRESSION.LZMA,
     COMPRESSION.ZSTD,
 }
-# Fill order, and the tables and options of codecs that are never written.
-_OLD_CODING = (266, 288, 289, 292, 293, 347, *range(512, 522), 50674)
+_FILL_ORDER = 266
+# The tables and options of codecs that are never written.
+_OLD_CODING = (288, 289, 292, 293, 347, *range(512, 522), 50674)
 _CLASSIC_BYTES = 2**32 - 2**26
 
 
@@ -60,6 +61,8 @@ class Coding:
         samples = self.shape[0] * self.shape[4]
         kind = {"b": 1, "u": 1, "i": 2, "f": 3, "c": 6}[self.dtype.kind]
         page.drop(*_OLD_CODING)
+        if page.get(_FILL_ORDER):
+            page.put(_FILL_ORDER, SHORT, [1])
         page.put(BITS, SHORT, [self.bits] * samples)
         page.put(COMPRESSION_TAG, SHORT, [self.compression])
         if kind != 1 or page.get(SAMPLE_FORMAT):
@@ -88,7 +91,7 @@ class Coding:
         if self.bits != 8 * self.dtype.itemsize:
             rows = packed_rows(rows.reshape(len(rows), -1), self.bits)
         # The floating-point predictor has put the bytes in an order of its own.
-        data = stored_bytes(rows, rows.dtype if self.predictor == 3 else rows.dtype.newbyteorder(order))
+        data = stored_bytes(rows, rows.dtype if self.predictor == 3 else np.dtype(order + rows.dtype.char))
         if self.compression == COMPRESSION.NONE:
             return data
         if self.compression == COMPRESSION.PACKBITS:  # its runs may not cross rows
