@@ -7,12 +7,13 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from pictures import colour_photo, rms, with_noise
-
-denoise = partial(anynoise.denoise, threads=1)
 from torch import nn
 
+import anynoise
 from anynoise.errors import ModelError
 from anynoise.nn import IDF, DnCNN, NormalizationEquivariant, Restormer, SwinIR
+
+denoise = partial(anynoise.denoise, threads=1)
 
 
 @pytest.fixture(autouse=True)

@@ -50,7 +50,7 @@ def _blend(
     pixels: np.ndarray, info: ModelInfo, ask: Ask, tile: tuple[int, int], advance: Callable[[int], None]
 ) -> np.ndarray:
     noise, total = np.zeros_like(pixels), np.zeros(pixels.shape[1:], np.float32)
-    for region in tiles(total.shape, tile):
+    for region in tiles(pixels.shape[1:], tile):
         window = widen(region, margin(info), total.shape)
         part = pixels[:, *window]
         height, width = part.shape[1:]

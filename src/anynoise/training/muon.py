@@ -19,7 +19,8 @@ class Muon(torch.optim.Optimizer):
     """
 
     def __init__(self, network: nn.Module, rate: float, weight_decay: float) -> None:
-        matrices, others = defaultdict(list), []
+        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        others: list[Tensor] = []
         for name, weight in network.named_parameters():
             if not weight.requires_grad:
                 continue
@@ -29,7 +30,7 @@ class Muon(torch.optim.Optimizer):
         groups.append({"params": others, "orthogonal": False, "lr": _ADAM_SHARE * rate})
         super().__init__(groups, {"lr": rate, "weight_decay": weight_decay, "steps": 0})
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         with torch.no_grad():
             for group in self.param_groups:
