@@ -161,6 +161,25 @@ def test_a_wrong_flag_gets_one_line_however_many_files_there_are(denoise, flags)
     assert list(tree(".")) == ["a.png", "b.png"]
 
 
+def test_a_subfolder_that_cannot_be_listed_stops_nothing_else(denoise, monkeypatch):
+    picture("card/a.png"), picture("card/locked/b.png")
+
+    def locking(listing):  # permissions would not hold against root
+        def locked(path):
+            if str(path).endswith("locked"):
+                raise PermissionError(13, "Permission denied", os.fspath(path))
+            return listing(path)
+
+        return locked
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", locking(os.scandir))
+        patch.setattr(os, "listdir", locking(os.listdir))
+        status, _, err = denoise("card", "-o", "out", "--quiet")
+    assert (status, err) == (1, f"error: {Path('card/locked')}: Permission denied.\n")
+    assert list(tree("out")) == ["a.png"]
+
+
 def test_a_folder_without_images_is_an_error(denoise):
     Path("empty").mkdir()
     assert denoise("empty") == (1, "", "error: empty: no images found.\n")

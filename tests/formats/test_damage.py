@@ -162,9 +162,10 @@ def test_a_tiff_whose_pages_form_a_loop_ends(tmp_path):
     assert len(list(IfdReader(io.BytesIO(data)).chain())) == 1
 
 
-def test_a_cut_imagej_stack_with_one_directory_is_not_taken_for_one_plane(tmp_path):
+@pytest.mark.parametrize("missing", [1, 3000, 4 * 1920 - 10])
+def test_a_cut_imagej_stack_with_one_directory_is_not_taken_for_one_plane(tmp_path, missing):
     tifffile.imwrite(path := tmp_path / "a.tif", noisy((5, 40, 48)), imagej=True, truncate=True)
-    path.write_bytes(path.read_bytes()[:-3000])
+    path.write_bytes(path.read_bytes()[:-missing])
     with pytest.raises(FormatError, match="truncated"):
         run(path)
 

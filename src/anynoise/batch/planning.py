@@ -63,7 +63,7 @@ def _jobs(inputs: Sequence[Path], folder: Path | None, options: Options) -> Iter
             root = named.parent / (named.name + ".crop" * bool(options.crop) + MARK)
         for file in _images_in(path, avoiding=folder or root):
             name = _output_name(file, options, marked=False)
-            yield Job(file, root / file.relative_to(path).with_name(name), found=True)
+            yield Job(file, root / file.relative_to(path).parent / name, found=True)
 
 
 def _places_under_output(inputs: Sequence[Path]) -> list[Path]:
@@ -75,14 +75,12 @@ def _places_under_output(inputs: Sequence[Path]) -> list[Path]:
 
 
 def _images_in(folder: Path, avoiding: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise FormatError(f"{error.filename}: {error.strerror}.") from error
-
     def wanted(name: str) -> bool:
         return not name.startswith(".") and not split_suffix(name)[0].endswith(MARK)
 
     output = avoiding.resolve()
-    for parent, folders, files in os.walk(folder, onerror=fail):
+    refusals: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=refusals.append):
         folders[:] = sorted(
             name for name in folders if wanted(name) and Path(parent, name).resolve() != output
         )
@@ -95,6 +93,8 @@ def _images_in(folder: Path, avoiding: Path) -> Iterator[Path]:
                 if not path.is_file() and not format_by_suffix(path.name):
                     continue  # any other fault is reported when the file's turn comes
             yield path
+    # A subfolder that cannot be listed fails in its turn, as a file would.
+    yield from (Path(error.filename) for error in refusals)
 
 
 def _output_name(path: Path, options: Options, marked: bool) -> str:

@@ -89,7 +89,8 @@ class Reader(Source):
         promised = (self._tiff.imagej_metadata or {}).get("images", 1) if self._tiff.is_imagej else 1
         found = sum(pages.count * pages.key.samplesperpixel for pages in self._pages)
         # Programs copy this description to single frames too, but then nothing follows the frame.
-        if isinstance(promised, int) and promised > found == 1 and self._directories.size > end + 1024:
+        more_follows = self._first.offset < end < self._directories.size - 1
+        if isinstance(promised, int) and promised > found == 1 and more_follows:
             raise DamageError(f"{CUT_SHORT} (it should hold {promised} planes)")
 
     def can_rewrite(self, stacks: Sequence[Stack], name: str) -> bool:
