@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from anynoise.analysis import psnr, ssim
 from anynoise.models import ModelInfo, load_model
+from anynoise.models.loading import bundled_models
 from anynoise.models.rebuilding import load_network
 from anynoise.noise import add_noise
 from anynoise.training.dice import Dice
@@ -84,7 +85,7 @@ class Lab:
 
     def model_file(self, subject: Subject) -> Path | str:
         if isinstance(subject, str):
-            return subject if subject == "idf" else self.find(f"{subject}.safetensors")
+            return subject if subject in bundled_models() else self.find(f"{subject}.safetensors")
         path = self.runs / self.scale.name / f"{subject.name}.safetensors"
         if not path.exists():
             self._train(subject, path)

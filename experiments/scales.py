@@ -15,7 +15,7 @@ Table = dict[str, Any]
 class Variant:
     """A recipe with another noise, level or backbone options.
 
-    `length` multiplies the steps at the small scale only; networks that are compared share it.
+    `length` multiplies the steps at the small and tiny scales only; networks that are compared share it.
     """
 
     recipe: str
@@ -57,7 +57,7 @@ class Scale:
             "network": {"options": variant.options},
         }
         changes = [self.shared, self.by_backbone.get(read_recipe(path).network.backbone, {}), own]
-        if self.name == "small":
+        if self.name in ("small", "tiny"):
             changes.append({"run": {"steps": round(variant.length * read_recipe(path, *changes).run.steps)}})
         return read_recipe(path, *changes)
 
@@ -72,7 +72,7 @@ def _size(options: Table, steps: int, batch: int, patch: int, **run: str) -> Tab
 
 # Few steps need a faster optimiser, and twins should differ in nothing but the wrapper.
 _QUICK = {"kind": "muon", "rate": 0.01, "weight_decay": 0.02, "warmup": 30, "cooldown": 0.7, "clip": 1}
-_SHORT_RUN = {
+_SHORT_RUN: Table = {
     "optimiser": _QUICK | {"halve_every": None, "cosine_to": None},
     "run": {"loss": "mse", "precision": "bf16-mixed", "validate_every": 600},
 }
@@ -99,12 +99,31 @@ SMALL = Scale(
     patches=1024,
 )
 
-_TINY = _size({"width": 4, "depth": 3}, 2, 2, 16)
+_THIN = _size({"width": 24, "depth": 10}, 260, 4, 64)
+# A few minutes a network on one processor core.
+TINY = Scale(
+    "tiny",
+    _SHORT_RUN | {"run": _SHORT_RUN["run"] | {"precision": "32-true", "validate_every": 200}},
+    {
+        **dict.fromkeys(["fdncnn", "se-arch", "ne-arch"], _THIN),
+        "dncnn": _size({"width": 24, "depth": 10, "batch_norm": False}, 260, 4, 64),
+        "swinir": _size({"width": 16, "groups": 2, "blocks": 2, "heads": 1, "drop_path": 0}, 320, 2, 64),
+        "restormer": _size({"width": 16, "blocks": [1, 1], "heads": [1, 2], "refinement": 0}, 260, 2, 48),
+        "idf": _size({}, 200, 6, 32, loss="l1") | {"optimiser": {"rate": 0.025, "clip": 0.1}},
+    },
+    crop=96,
+    most_images=24,
+    patches=1024,
+    sampler_steps=250,
+    levels=(5, 10, 25, 50, 90),
+)
+
+_TOKEN = _size({"width": 4, "depth": 3}, 2, 2, 16)
 SMOKE = Scale(
     "smoke",
     {"run": {"precision": "32-true"}},
     {
-        **dict.fromkeys(["dncnn", "fdncnn", "se-arch", "ne-arch"], _TINY),
+        **dict.fromkeys(["dncnn", "fdncnn", "se-arch", "ne-arch"], _TOKEN),
         "swinir": _size({"width": 4, "groups": 1, "blocks": 2, "heads": 1}, 2, 2, 16),
         "restormer": _size({"width": 4, "blocks": [1, 1], "heads": [1, 1], "refinement": 0}, 2, 2, 16),
         "idf": _size({"width": 4}, 2, 1, 16),
@@ -118,4 +137,4 @@ SMOKE = Scale(
 
 PAPER = Scale("paper", {}, {}, crop=None, most_images=None, patches=16384)
 
-SCALES = {scale.name: scale for scale in (SMALL, PAPER, SMOKE)}
+SCALES = {scale.name: scale for scale in (SMALL, TINY, PAPER, SMOKE)}

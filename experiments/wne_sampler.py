@@ -77,9 +77,9 @@ def iterated(lab: Lab) -> Report:
 
 def inpainting(lab: Lab) -> Report:
     """Table 12 and Figure 17: inpainting from 10% of the pixels."""
-    # Hundreds of passes of SwinIR over Set12 would cost more than all the small trainings.
-    backbone = "SwinIR" if lab.scale.name == "paper" else "DnCNN"
-    networks = {label: variant for label, variant in NETWORKS.items() if label.startswith(backbone)}
+    # Hundreds of passes of SwinIR over Set12 would cost more than all the smaller trainings.
+    swinir, dncnn = SWEEPS["noise2noise"]
+    networks = {"paper": swinir, "tiny": SWEEPS["headline"][0]}.get(lab.scale.name, dncnn).networks
     picture = sample(colour=False, side=(lab.scale.crop and lab.scale.crop * 4 // 3) or 256)
     clean = lab.tensor([picture])
     figure, grid = panels(1, 4, size=2.2)

@@ -50,7 +50,9 @@ def test_every_experiment_runs_and_every_recipe_of_the_papers_is_trained(lab, tm
     trained = {path.stem.split("_")[0] for path in lab.runs.glob("smoke/*.safetensors")}
     bundled = tuple(model.name for model in anynoise.list_models() if model.name != "idf")
     assert trained == {path.stem for path in RECIPES.glob("*.toml") if not path.stem.startswith(bundled)} - {
-        "idf"
+        "idf",
+        "idf-cpu",
+        "idf-cpu-2",
     }
 
 
