@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 CELL = 8
 
@@ -49,7 +50,8 @@ def local_statistics(y: Tensor) -> Statistics:
     worst_rounding = (8 + CELL ** (y.ndim - 2) / 4) * torch.finfo(y.dtype).eps
     rounding = worst_rounding * mean_cells.abs().amax(1, keepdim=True)
     spread_cells = torch.where(spread_cells > rounding, spread_cells, 0)
-    return Statistics(mean, centred, _to_pixels(spread_cells, y))
+    spread = _to_pixels(spread_cells, y)
+    return Statistics(torch.where(spread > 0, mean, y), centred, spread)
 
 
 def local_halo(reach: int) -> int:
@@ -63,7 +65,7 @@ def _to_cells(y: Tensor) -> Tensor:
     """Means of cells, each averaged with its neighbours."""
     rank = y.ndim - 2
     padding = [amount for side in reversed(y.shape[2:]) for amount in (0, -side % CELL)]
-    if any(amount != 0 for amount in padding):
+    if not _in_whole_cells(y):
         y = F.pad(y, padding, mode="replicate")
     cells = _POOLS[rank](y, CELL)
     return _POOLS[rank](F.pad(cells, [1, 1] * rank, mode="replicate"), 3, 1)
@@ -71,7 +73,12 @@ def _to_cells(y: Tensor) -> Tensor:
 
 def _to_pixels(cells: Tensor, like: Tensor) -> Tensor:
     field = F.interpolate(cells, scale_factor=CELL, mode=_INTERPOLATIONS[like.ndim - 2])
-    for axis in range(2, like.ndim):
-        if field.shape[axis] != like.shape[axis]:
+    if not _in_whole_cells(like):
+        for axis in range(2, like.ndim):
             field = field.narrow(axis, 0, like.shape[axis])
     return field
+
+
+def _in_whole_cells(y: Tensor) -> bool:
+    """When a graph is traced, this must hold for every size that it may be given."""
+    return all(statically_known_true(side % CELL == 0) for side in y.shape[2:])

@@ -22,7 +22,7 @@ Batch = tuple[Tensor, Tensor]
 LoadPictures = Callable[[Sequence[Source], torch.device, Sequence[float]], Pictures]
 
 # The blind mix takes thousands of small operations, so many batches are made at once.
-_PIXELS_AT_ONCE = {"cuda": 60_000_000}
+_PIXELS_AT_ONCE = {"cuda": 150_000_000}
 _PIXELS_AT_ONCE_ELSEWHERE = 1_500_000
 
 
@@ -47,7 +47,7 @@ class Batches:
 
     def from_step(self, step: int) -> Iterator[Batch]:
         pixels = _PIXELS_AT_ONCE.get(self.device.type, _PIXELS_AT_ONCE_ELSEWHERE)
-        pixels //= 1 if self.blind else 16  # A named noise needs only enough to make a GPU's stalls rare.
+        pixels //= 1 if self.blind else 40  # A named noise needs only enough to make a GPU's stalls rare.
         together = min(64, max(1, pixels // (self.data.batch * self.frames * self.data.patch**2)))
         first, skipped = divmod(step, together)
         for index in count(first):

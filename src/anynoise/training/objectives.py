@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from anynoise.training.dice import Dice
@@ -19,7 +20,12 @@ def balanced(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
     the network on flat patches.
     """
     noise = _mean_square(noisy - target).sqrt()
-    return ((_mean_square(output - target) + 2e-6).sqrt() / (noise + 0.004) ** 0.6).mean() * 10
+    # One star far above white must not take over the batch's gradient.
+    glare = (noisy.flatten(1).amax(1) / 8).clamp_min(1).sqrt()
+    # People measure the means of regions, so an error that survives averaging counts extra.
+    regional = F.avg_pool2d(output - target, min(16, *output.shape[2:]))
+    error = _mean_square(output - target) + 3 * _mean_square(regional)
+    return 10 * ((error + 6e-6).sqrt() / (noise + 0.007) ** 0.6 / glare).mean()
 
 
 LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {

@@ -10,7 +10,14 @@ from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, noises
 from anynoise.training.synthesis.filters import crop, to_luma_chroma
-from anynoise.training.synthesis.scenes import EVERYDAY, IN_A_LABORATORY, THROUGH_A_LENS, Scene, draw
+from anynoise.training.synthesis.scenes import (
+    EVERYDAY,
+    IN_A_LABORATORY,
+    PRISTINE,
+    THROUGH_A_LENS,
+    Scene,
+    draw,
+)
 
 # Reduced copies are sharper and cleaner than the pictures themselves.
 SCALES = (1, 0.75, 0.55)
@@ -24,15 +31,15 @@ class Ingredient(NamedTuple):
 
 
 MIX = (
-    Ingredient(noises.white, EVERYDAY, 24, 13),
+    Ingredient(noises.white, EVERYDAY, 27, 15),
     Ingredient(noises.uneven, EVERYDAY, 1.5, 1),
-    Ingredient(noises.signal_dependent, EVERYDAY, 6, 1.5),
+    Ingredient(noises.signal_dependent, EVERYDAY, 8, 1.5),
     Ingredient(noises.correlated, EVERYDAY, 5, 2.5),
     Ingredient(noises.stripes, EVERYDAY, 0.3, 0.7),
-    Ingredient(noises.impulse, EVERYDAY, 1.8, 0.5),
+    Ingredient(noises.impulse, EVERYDAY, 3.5, 0.6),
     Ingredient(noises.mixed, EVERYDAY, 3, 0.7),
     Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
-    Ingredient(noises.none, EVERYDAY, 3, 1),
+    Ingredient(noises.none, PRISTINE, 2.3, 1.2),
     Ingredient(camera.developed, THROUGH_A_LENS, 11, 0),
     Ingredient(camera.in_camera, THROUGH_A_LENS, 11, 0),
     Ingredient(noises.photons, IN_A_LABORATORY, 1, 5),
@@ -53,7 +60,7 @@ def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice
     groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
 
     pairs = []
-    for scenes in (EVERYDAY, THROUGH_A_LENS, IN_A_LABORATORY):
+    for scenes in (EVERYDAY, PRISTINE, THROUGH_A_LENS, IN_A_LABORATORY):
         wanted = [(row, grey, count) for (row, grey), count in groups if count and row.scenes is scenes]
         if not wanted:
             continue

@@ -5,46 +5,68 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from anynoise.training.dice import Dice
-from anynoise.training.synthesis.filters import as_saved, blur, jpeg, recolour, to_luma_chroma, to_rgb, unit
+from anynoise.training.synthesis.filters import (
+    as_saved,
+    blur,
+    clouds,
+    jpeg,
+    recolour,
+    to_luma_chroma,
+    to_rgb,
+    unit,
+)
 
 
 def developed(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A raw file developed with no noise reduction, often of a dim scene."""
-    x = x * dice.uniform(len(x), 0.2, 1.1).clamp_max(1)
-    return as_saved(_expose(x, dice.log_uniform(len(x), 1.5e-4, 3e-2), dice)), x
+    n = len(x)
+    x = _with_highlights(x * dice.uniform(n, 0.2, 1.1).clamp_max(1), dice)
+    noisy, average = _expose(x, dice.log_uniform(n, 4e-4, 5e-2), dice)
+    return as_saved(noisy), average.clamp(0, 1)
 
 
 def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A camera's own JPEG: the noise is smoothed, sharpened again and compressed."""
     n = len(x)
-    x = x * dice.uniform(n, 0.5, 1.3).clamp_max(1)
-    noise = to_luma_chroma(_expose(x, dice.log_uniform(n, 6e-5, 6e-3), dice) - x)
+    x = _with_highlights(x * dice.uniform(n, 0.5, 1.3).clamp_max(1), dice)
+    noisy, x = _expose(x, dice.log_uniform(n, 2e-4, 7e-3), dice)
+    noise = to_luma_chroma(noisy - x)
     luma, chroma = noise[:, :1], noise[:, 1:]
 
-    smoothed = blur(luma, dice.uniform(n, 0.3, 1.1))
+    smoothed = blur(luma, dice.uniform(n, 0.35, 1.2))
     # Noise reduction lets the largest excursions through, and holds back at edges.
     spared = dice.sometimes(0.4, dice.uniform(n, 0, 0.6), 0) * (unit(luma).abs() - 1).clamp(0, 1)
     luma = torch.lerp(smoothed, luma, spared)
     luma = luma + dice.uniform(n, -0.3, 1.2) * (luma - blur(luma, dice.uniform(n, 0.8, 2)))
     grey = x.mean(1, keepdim=True)
     edges = (blur((grey - blur(grey, 1.5)).abs(), 1.5) / 0.02).clamp(0, 1)
-    luma = luma * dice.log_uniform(n, 0.35, 1.3) * (1 + dice.uniform(n, 0, 1.2) * edges)
+    luma = luma * dice.log_uniform(n, 0.5, 1.4) * (1 + dice.uniform(n, 0, 1.2) * edges)
 
-    fine = blur(chroma, dice.uniform(n, 0.6, 2)) * dice.log_uniform(n, 0.15, 1.2)
-    blotches = blur(chroma, dice.uniform(n, 2, 6)) * dice.uniform(n, 0, 2)
+    fine = blur(chroma, dice.uniform(n, 0.6, 2)) * dice.log_uniform(n, 0.12, 1)
+    blotches = blur(chroma, dice.uniform(n, 2, 6)) * dice.log_uniform(n, 0.15, 1.8)
     y = x + to_rgb(torch.cat([luma, fine + blotches], 1))
-    return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x
+    return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x.clamp(0, 1)
 
 
-def _expose(x: Tensor, shot: Tensor, dice: Dice) -> Tensor:
-    """Undo the tone curve, colour matrix and white balance; add the sensor's noise; redo them."""
+def _with_highlights(x: Tensor, dice: Dice) -> Tensor:
+    """Lamps and glints far above white, which clip to a patch with no noise in it."""
     n, _, side, _ = x.shape
-    toe, gamma = dice.uniform(n, 0.03, 0.12), dice.uniform(n, 1.9, 2.5)
+    glare = (clouds(n, side, dice, 3, 20) - dice.uniform(n, 0.8, 2.5)).clamp(0, 1)
+    return x + dice.sometimes(0.15, dice.log_uniform(n, 1, 5), 0) * glare
+
+
+def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Undo the tone curve, colour matrix and white balance; add the sensor's noise; redo them.
+
+    The second picture is what the average of many such raw frames would develop to.
+    """
+    n, _, side, _ = x.shape
+    toe, gamma = dice.log_uniform(n, 0.02, 0.12), dice.uniform(n, 1.9, 2.5)
     black = (toe / (1 + toe)) ** gamma
     linear = ((x + toe) / (1 + toe)) ** gamma - black
 
     typical = torch.tensor([[0, 0.6, 0.15], [0.25, 0, 0.3], [0.05, 0.65, 0]]).to(x.device, non_blocking=True)
-    crosstalk = typical * (0.4 + 1.2 * dice.random(n, 3, 3)) * dice.uniform(n, 0, 1.4)[:, 0]
+    crosstalk = typical * (0.4 + 1.2 * dice.random(n, 3, 3)) * dice.uniform(n, 0, 1.1)[:, 0]
     matrix = torch.diag_embed(1 + crosstalk.sum(2)) - crosstalk
     gains = dice.uniform(n, 1.2, 2.7, channels=3)
     gains[:, 1] = 1
@@ -56,11 +78,22 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> Tensor:
     read = shot * dice.log_uniform(n, 0.2, 4) + 1e-4
     banding = dice.sometimes(0.2, dice.uniform(n, 0, 0.15), 0) * dice.normal(n, 1, side, 1)
     noisy = clean + (shot * clean + read**2).sqrt() * dice.normal(n, 1, side, side) + read * banding
-    noisy = dice.sometimes(0.6, noisy.clamp_min(0), noisy)
+    # Where the raw file clips at black, so does its average: the shadows are a little raised.
+    clipped = dice.chance(n, 0.7)
+    noisy = torch.where(clipped, noisy.clamp_min(0), noisy)
+    deviation = (shot * sensor + read**2).sqrt()
+    height = sensor / deviation
+    raised = clipped * (
+        deviation * 0.3989 * torch.exp(-0.5 * height**2) - sensor * torch.special.ndtr(-height)
+    )
 
     balance = (gains * sites).sum(1, keepdim=True)
     noise = _demosaic((noisy - clean) * balance, noisy * balance, sites, dice)
-    return ((linear + recolour(noise, matrix)).clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
+
+    def develop(change: Tensor) -> Tensor:
+        return ((linear + recolour(change, matrix)).clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
+
+    return develop(noise), develop(raised * gains)
 
 
 def _demosaic(mosaic: Tensor, guide: Tensor, sites: Tensor, dice: Dice) -> Tensor:

@@ -1,9 +1,13 @@
 """Clean colour patches: varied photographs, and what photographs lack."""
 
+import string
 from collections.abc import Callable, Mapping
+from functools import cache
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
 from anynoise.training.dice import Dice
@@ -11,6 +15,8 @@ from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis.filters import blur, clouds, recolour
 
 Scene = Callable[[Pictures, int, int, Dice], Tensor]
+
+_PAGE = 2048
 
 
 def photographs(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
@@ -20,9 +26,16 @@ def photographs(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     x = x[torch.multinomial(detail + 0.002, n, generator=dice.generator)]
     identity = torch.eye(3, device=x.device).expand(n, 1, 3, 3)
     shuffled = dice.sometimes(0.25, identity[0, 0][dice.random(n, 1, 3).argsort()], identity)
-    saturation = dice.sometimes(0.35, dice.uniform(n, 0.6, 1.8), 1)
+    saturation = dice.sometimes(0.4, dice.uniform(n, 0.7, 2.1), 1)
     gains = dice.sometimes(0.3, dice.uniform(n, 0.65, 1.1, channels=3), 1).transpose(1, 2)
     x = recolour(x, (gains * (saturation * shuffled + (1 - saturation) / 3))[:, 0])
+    # Dyes and strong colours give the channels detail of their own.
+    own = x - x.mean(1, keepdim=True)
+    x = (
+        x
+        * (1 + dice.sometimes(0.2, dice.uniform(n, 0, 1.5), 0) * own)
+        * dice.sometimes(0.15, dice.uniform(n, 0.2, 1.3, channels=3).clamp_max(1), 1)
+    )
     return x.clamp(0, 1) ** dice.sometimes(0.3, dice.log_uniform(n, 0.7, 1.6), 1)
 
 
@@ -57,6 +70,33 @@ def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     """Even fields and gentle ramps."""
     slope = dice.sometimes(0.6, dice.uniform(n, -0.1, 0.1, channels=3), 0)
     return (dice.uniform(n, 0.1, 0.9, channels=3) + slope * clouds(n, side, dice, 15, 50)).clamp(0, 1)
+
+
+@cache
+def _page(device: torch.device) -> Tensor:
+    """Lines of random letters in many sizes, smooth or jagged, as ink from 0 to 1."""
+    rng, page = np.random.default_rng(0), Image.new("L", (_PAGE, _PAGE))
+    pen, top = ImageDraw.Draw(page), 0
+    letters = list(
+        3 * string.ascii_lowercase + string.ascii_uppercase + string.digits + ".,:;-()/%" + 18 * " "
+    )
+    while top < _PAGE:
+        size = int(8 * 3 ** rng.random() ** 2)
+        font = ImageFont.load_default(size) if rng.random() < 0.8 else ImageFont.load_default_imagefont()
+        pen.fontmode = "L" if rng.random() < 0.85 else "1"
+        for _ in range(rng.integers(1, 6)):
+            pen.text((0, top), "".join(rng.choice(letters, _PAGE // 4)), 255, font)
+            top += int(size * rng.uniform(1.15, 1.8))
+    return torch.from_numpy(np.asarray(page, np.float32) / 255).to(device)
+
+
+def lettering(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Small text, whose strokes are as thin as noise is."""
+    lines = ((_PAGE * dice.random(2, n, 1)).long() + torch.arange(side, device=dice.device)) % _PAGE
+    ink = _page(dice.device)[lines[0][:, None, :, None], lines[1][:, None, None]]
+    ink = dice.sometimes(0.25, 1 - ink, dice.sometimes(0.15, ink.mT, ink))
+    paper = dice.sometimes(0.5, dice.uniform(n, 0.6, 1, channels=3), 1)
+    return paper + ink * (dice.sometimes(0.5, dice.uniform(n, 0, 0.5, channels=3), 0) - paper)
 
 
 def point_sources(n: int, side: int, dice: Dice, brightest: Tensor | float) -> Tensor:
@@ -103,7 +143,8 @@ EVERYDAY: Mapping[Scene, float] = {
     photographs: 76,
     turned: 8,
     soft: 6,
-    collages: 5,
+    collages: 6,
+    lettering: 2,
     flats: 1,
     stars: 2,
     cells: 2,
@@ -124,6 +165,9 @@ IN_A_LABORATORY: Mapping[Scene, float] = {
     collages: 3,
     flats: 2,
 }
+
+
+PRISTINE: Mapping[Scene, float] = {**EVERYDAY, lettering: 12}
 
 
 def draw(shares: Mapping[Scene, float], pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
