@@ -15,8 +15,8 @@ def zeroed(convolution: nn.Conv2d) -> nn.Conv2d:
     return convolution
 
 
-class PlainBlock(nn.Module):
-    reach = 2
+class Block(nn.Module):
+    """Two convolutions around a ReLU, which ONNX Runtime fuses and runs near a CPU's peak."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -27,56 +27,6 @@ class PlainBlock(nn.Module):
         return x + self.mix(F.relu(self.value(x)))
 
 
-class GatedBlock(nn.Module):
-    reach = 1
-
-    def __init__(self, width: int, gate: int = 3) -> None:
-        super().__init__()
-        self.value = nn.Conv2d(width, width, 3, padding=1)
-        self.gate = nn.Conv2d(width, width, gate, padding=gate // 2)
-        self.mix = zeroed(nn.Conv2d(width, width, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.value(x) * torch.tanh(self.gate(x)))
-
-
-class LeanBlock(GatedBlock):
-    def __init__(self, width: int) -> None:
-        super().__init__(width, 1)
-
-
-class ChainBlock(nn.Module):
-    reach = 1
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.value = nn.Conv2d(width, width, 3, padding=1)
-        self.gate = nn.Conv2d(width, width, 1)
-        self.mix = zeroed(nn.Conv2d(width, width, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        value = self.value(x)
-        return x + self.mix(value * torch.tanh(self.gate(value)))
-
-
-class SeparableBlock(nn.Module):
-    reach = 1
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.value, self.gate = (
-            nn.Sequential(nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 3, padding=1, groups=width))
-            for _ in range(2)
-        )
-        self.mix = zeroed(nn.Conv2d(width, width, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.value(x) * torch.tanh(self.gate(x)))
-
-
-BLOCKS = {"p": PlainBlock, "g": GatedBlock, "l": LeanBlock, "c": ChainBlock, "s": SeparableBlock}
-
-
 class UNet(nn.Module):
     """Predicts the noise of a normalised image, for the wrapper's residual form.
 
@@ -85,21 +35,26 @@ class UNet(nn.Module):
     """
 
     bytes_per_pixel = 256
+    stride = 2
 
     def __init__(
         self,
         channels: int = 3,
-        widths: Sequence[int] = (32, 64, 128),
-        stages: Sequence[str] = ("g", "g", "gg", "g", "g"),
-        stride: int = 2,
+        widths: Sequence[int] = (32, 64, 96),
+        depths: Sequence[int] = (1, 1, 2, 2, 1),
         up: str = "transposed",
     ) -> None:
         super().__init__()
-        self.stride, self.alignment = stride, stride * 2 ** (len(widths) - 1)
+        if up not in ("transposed", "nearest") or len(depths) != 2 * len(widths) - 1:
+            raise ValueError(
+                "up is 'transposed' or 'nearest', and depths has an entry for each level down and up"
+            )
+        stride = self.stride
+        self.depths, self.alignment = depths, stride * 2 ** (len(widths) - 1)
         self.stem = nn.Conv2d(channels, widths[0], 2 * stride, stride, stride // 2)
         self.stages = nn.ModuleList(
-            nn.Sequential(*(BLOCKS[kind](width) for kind in stage))
-            for width, stage in zip([*widths, *widths[-2::-1]], stages, strict=True)
+            nn.Sequential(*(Block(width) for _ in range(depth)))
+            for width, depth in zip([*widths, *widths[-2::-1]], depths, strict=True)
         )
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         self.up = nn.ModuleList(
@@ -115,8 +70,8 @@ class UNet(nn.Module):
     def reach(self) -> int:
         """How many pixels outside an aligned tile can change it."""
         step = reach = self.stride
-        for index, stage in reversed(list(enumerate(self.stages))):
-            reach += step * sum(block.reach for block in stage)
+        for index, depth in reversed(list(enumerate(self.depths))):
+            reach += 2 * step * depth
             step = step * 2 if index > len(self.down) else step // 2
             if index > len(self.down):
                 reach = -(-reach // step) * step
