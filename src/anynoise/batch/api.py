@@ -23,6 +23,7 @@ def denoise_file(
     model: ModelChoice = "default",
     strength: float = 1.0,
     colour_only: bool = False,
+    across: str | None = None,
     axes: str | None = None,
     nodata: float | None = None,
     dtype: DTypeLike | None = None,
@@ -45,7 +46,7 @@ def denoise_file(
     output : path, optional
         Its suffix chooses the format. In a folder, the file keeps its name.
         By default ``cells.tif`` gives ``cells.denoised.tif``.
-    model, strength, colour_only, dtype, tile, memory, threads
+    model, strength, colour_only, across, dtype, tile, memory, threads
         As for `anynoise.denoise`.
     axes : str, optional
         A letter for each axis, slowest first, in place of what the file says.
@@ -74,6 +75,7 @@ def denoise_file(
         model=model,
         strength=strength,
         colour_only=colour_only,
+        across=across,
         nodata=nodata,
         dtype=dtype,
         tile=tile,

@@ -8,13 +8,15 @@ from anynoise.engine.axes import check_axes
 from anynoise.formats import Stack
 
 
-def settle_axes(stacks: Sequence[Stack], letters: str | None, note: Callable[[str], None]) -> list[Stack]:
+def settle_axes(
+    stacks: Sequence[Stack], letters: str | None, note: Callable[[str], None], across: str | None = None
+) -> list[Stack]:
     """`letters` are for the first stack, and for the others that have as many axes."""
     ndim = len(stacks[0].shape)
     return [
         _relabelled(stack, check_axes(letters, stack.shape))
         if letters is not None and len(stack.shape) == ndim
-        else _guessed(stack, note)
+        else _guessed(stack, note, across)
         for stack in stacks
     ]
 
@@ -29,7 +31,7 @@ def _relabelled(stack: Stack, axes: str) -> Stack:
     return replace(stack, axes=axes, alpha=(), colour="rgb")
 
 
-def _guessed(stack: Stack, note: Callable[[str], None]) -> Stack:
+def _guessed(stack: Stack, note: Callable[[str], None], across: str | None) -> Stack:
     unknown = [length for axis, length in zip(stack.axes, stack.shape, strict=True) if axis == "Q"]
     # tifffile stores an array such as (512, 512, 2) as 512 pages that are two pixels wide.
     if "Y" not in stack.axes or (unknown and stack.axes.endswith("QYX") and stack.shape[-1] <= 4):
@@ -37,6 +39,8 @@ def _guessed(stack: Stack, note: Callable[[str], None]) -> Stack:
     else:
         axes, sure = stack.axes, max(unknown, default=1) == 1
     spare = [letter for letter in "ZTC" if letter not in axes]
+    if across in spare and axes.count("Q") == 1:
+        spare = [across]
     for position in reversed(range(len(axes))):
         if axes[position] == "Q" and spare:
             axes = axes[:position] + spare.pop(0) + axes[position + 1 :]

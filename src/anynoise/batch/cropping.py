@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 from anynoise.batch.options import Crop
+from anynoise.engine.across import load_fuser
 from anynoise.engine.colour import GREY_CELL
+from anynoise.engine.drift import BLOCK, FURTHEST
 from anynoise.engine.tiling import Region, round_up, widen, within
 from anynoise.errors import InputError
 from anynoise.formats import Stack
@@ -17,7 +19,7 @@ class Cut:
     region: Region  # of the window: what is kept
 
 
-def plan_cut(stack: Stack, crop: Crop, orientation: int, model: ModelInfo) -> Cut:
+def plan_cut(stack: Stack, crop: Crop, orientation: int, model: ModelInfo, fused: bool = False) -> Cut:
     """`crop` is measured on the picture as a viewer shows it, after its EXIF orientation."""
     shape = (stack.size("Y"), stack.size("X"))
     turned = orientation >= 5
@@ -35,9 +37,12 @@ def plan_cut(stack: Stack, crop: Crop, orientation: int, model: ModelInfo) -> Cu
     if orientation in (2, 3, 7, 8):
         columns = slice(shape[1] - columns.stop, shape[1] - columns.start)
     sites = 2 if stack.mosaic else 1
-    grid = math.lcm(model.alignment, GREY_CELL) * sites
+    grid, halo = math.lcm(model.alignment, GREY_CELL, BLOCK if fused else 1) * sites, model.halo
+    if fused:
+        # Every block that the two networks see must find the shift that it finds in the whole picture.
+        halo = round_up(halo + load_fuser().info.halo, BLOCK) + FURTHEST + 1
     aligned = [slice(span.start // grid * grid, round_up(span.stop, grid)) for span in (rows, columns)]
-    window = widen((aligned[0], aligned[1]), round_up(model.halo * sites, grid), shape)
+    window = widen((aligned[0], aligned[1]), round_up(halo * sites, grid), shape)
     return Cut(window, within((rows, columns), window))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from anynoise.engine import Settings, denoise_array
+from anynoise.engine.across import Neighbours
 from anynoise.formats import Stack
 
 
@@ -31,22 +32,27 @@ class PieceDenoiser:
     def together(self) -> bool:
         return "S" in self.axes and self.stack.colour != "bands" and not self.stack.apart
 
-    def __call__(self, piece: np.ndarray) -> np.ndarray:
+    def __call__(self, piece: np.ndarray, neighbours: Neighbours) -> np.ndarray:
         stack, result = self.stack, result_of(self.stack, self.settings)
         self._warn_of_saturation(piece, result.dtype)
         if self.settings.colour_only and not (self.together and stack.size("S") >= 3):
             self.note("It has no colour, so --colour-only left it as it was.")
         nodata, marked = self._nodata(), None
-        given = piece
+        given = {0: piece, **neighbours}
         if nodata is not None and stack.nodata not in (None, nodata):
-            if not (piece == nodata).any():
+            if not any((other == nodata).any() for other in given.values()):
                 nodata = stack.nodata
             else:  # the engine knows of only one such value
                 marked = piece == stack.nodata
-                given = np.where(marked, nodata, piece).astype(piece.dtype)
+                given = {
+                    step: np.where(other == stack.nodata, nodata, other).astype(piece.dtype)
+                    for step, other in given.items()
+                }
         settings = replace(
             self.settings, nodata=nodata, dtype=result.dtype if piece.dtype != bool else self.settings.dtype
         )
+        if settings.across and settings.across not in self.axes:
+            settings = replace(settings, across=None)
         out = (
             self._by_site(given, settings, result.limits)
             if stack.mosaic
@@ -71,19 +77,23 @@ class PieceDenoiser:
         stored = (value - stack.offset) / stack.scale
         return round(stored) if stack.dtype.kind in "iu" else stored
 
-    def _whole(self, piece: np.ndarray, settings: Settings, limits: tuple[int, int] | None) -> np.ndarray:
+    def _whole(self, pieces: Neighbours, settings: Settings, limits: tuple[int, int] | None) -> np.ndarray:
+        """`pieces` holds the piece itself at distance 0."""
+        others = {step: other for step, other in pieces.items() if step}
         axes = self.axes if self.together else self.axes.replace("S", "C")
         alpha = self.together and self.stack.size("S") - 1 in self.stack.alpha
-        return denoise_array(piece, axes, settings, alpha=alpha, limits=limits, progress=self.advance)
+        return denoise_array(
+            pieces[0], axes, settings, alpha=alpha, limits=limits, progress=self.advance, neighbours=others
+        )
 
-    def _by_site(self, piece: np.ndarray, settings: Settings, limits: tuple[int, int] | None) -> np.ndarray:
-        out = np.empty(piece.shape, settings.dtype or piece.dtype)
+    def _by_site(self, pieces: Neighbours, settings: Settings, limits: tuple[int, int] | None) -> np.ndarray:
+        out = np.empty(pieces[0].shape, settings.dtype or pieces[0].dtype)
         for row, column in np.ndindex(2, 2):
             starts = {"Y": row, "X": column}
             site = tuple(
                 slice(starts[axis], None, 2) if axis in starts else slice(None) for axis in self.axes
             )
-            out[site] = self._whole(piece[site], settings, limits)
+            out[site] = self._whole({step: piece[site] for step, piece in pieces.items()}, settings, limits)
         return out
 
     def _warn_of_saturation(self, piece: np.ndarray, dtype: np.dtype) -> None:

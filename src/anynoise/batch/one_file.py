@@ -13,6 +13,7 @@ from anynoise.batch.atomic import require_free, writing
 from anynoise.batch.axes import settle_axes
 from anynoise.batch.cropping import cropped, plan_cut
 from anynoise.batch.denoising import PieceDenoiser, result_of
+from anynoise.batch.neighbours import NeighbourReader, require_axis
 from anynoise.batch.options import Options
 from anynoise.batch.overlap import Turns, one_ahead, worker
 from anynoise.batch.planning import Job
@@ -87,7 +88,9 @@ class FileRun:
     ) -> list[Stack]:
         options, output = self.options, self.job.output
         settings = options.settings
-        stacks = settle_axes(source.stacks, options.axes, self.note)
+        stacks = settle_axes(source.stacks, options.axes, self.note, settings.across)
+        if settings.across:
+            require_axis(stacks, settings.across, self.note)
         ready = [s if result_of(s, settings) is s else s.in_physical_units() for s in stacks]
         results = [result_of(stack, settings) for stack in ready]
         same = target is own and not own.becomes and not options.crop and self.job.source.is_file()
@@ -138,7 +141,8 @@ class FileRun:
             load_model(self.options.settings.model).info,
             exif.orientation(source.metadata.exif),
         )
-        cuts = [plan_cut(stack, self.options.crop, orientation, model) for stack in alike]
+        fused = self.options.settings.across is not None
+        cuts = [plan_cut(stack, self.options.crop, orientation, model, fused) for stack in alike]
         return [cropped(s, cut.window) for s, cut in zip(alike, cuts, strict=True)], [
             cut.region for cut in cuts
         ]
@@ -160,18 +164,30 @@ class FileRun:
             )
             overlapped = stack.count > 1 and in_flight <= budget // 2
             if overlapped:
-                stack, settings = one_ahead(stack, reading), replace(settings, memory=budget - in_flight)
+                settings = replace(settings, memory=budget - in_flight)
+                # Neighbours are not read in turn, so there is no next piece to read ahead.
+                stack = stack if settings.across else one_ahead(stack, reading)
+            room = settings.memory_bytes // 4
+            reader = NeighbourReader(stack, settings.across, room)
+            if reader.nbytes:
+                settings = replace(settings, memory=settings.memory_bytes - min(reader.nbytes, room))
             denoiser = PieceDenoiser(stack, settings, advance, self.note)
             work += denoiser.work
-            result = self._through(denoiser, region, residuals[number] if residuals else None)
+            result = self._through(reader, denoiser, region, residuals[number] if residuals else None)
             yield one_ahead(result, denoising) if overlapped else result
 
-    def _through(self, denoiser: PieceDenoiser, region: Region | None, residual: Residual | None) -> Stack:
+    def _through(
+        self,
+        reader: NeighbourReader,
+        denoiser: PieceDenoiser,
+        region: Region | None,
+        residual: Residual | None,
+    ) -> Stack:
         def read(index: int) -> np.ndarray:
-            before = denoiser.stack.read(index)
+            before, neighbours = reader(index)
             with self.turns.engine:
                 self.turns.check()
-                after = denoiser(before)
+                after = denoiser(before, neighbours)
             if region:
                 before, after = before[region], after[region]
             if residual:

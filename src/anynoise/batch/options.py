@@ -8,6 +8,7 @@ import numpy as np
 
 from anynoise._version import __version__
 from anynoise.engine import Settings
+from anynoise.engine.across import load_fuser
 from anynoise.errors import InputError
 from anynoise.formats import MAX_PIXELS
 from anynoise.models import load_model
@@ -42,10 +43,13 @@ class Options:
     def record(self) -> str:
         """What a file says of its making: what decides its pixels, and nothing that varies between runs."""
         settings, model = self.settings, load_model(self.settings.model).info
+        fuser = load_fuser().info if settings.across else None
         facts = {
             "model": f"{model.name}@{model.digest}",
             "strength": f"{settings.strength:g}",
             "colour-only": "yes" if settings.colour_only else None,
+            "across": settings.across,
+            "fuser": fuser and f"{fuser.name}@{fuser.digest}",
             "nodata": None if settings.nodata is None else f"{settings.nodata:g}",
             "dtype": None if settings.dtype is None else np.dtype(settings.dtype).name,
             "axes": self.axes and self.axes.upper(),

@@ -29,6 +29,7 @@ def denoise(
     model: Annotated[str, Parameter(group=_RESULT)] = "default",
     strength: Annotated[float, Parameter(group=_RESULT)] = 1.0,
     colour_only: Annotated[bool, Parameter(alias="--color-only", group=_RESULT)] = False,
+    across: Annotated[str | None, Parameter(group=_RESULT)] = None,
     crop: Annotated[str | None, Parameter(group=_RESULT)] = None,
     dtype: Annotated[str | None, Parameter(group=_RESULT)] = None,
     axes: Annotated[str | None, Parameter(group=_RESULT)] = None,
@@ -61,6 +62,8 @@ def denoise(
         From 0, which changes nothing, to 1, which removes all the noise found.
     colour_only
         Remove colour noise, and leave the grain.
+    across
+        T or Z: let the neighbouring planes along this axis help each plane.
     crop
         Try a region first: LEFT,TOP,WIDTH,HEIGHT in pixels.
     dtype
@@ -93,6 +96,7 @@ def denoise(
             model=model,
             strength=strength,
             colour_only=colour_only,
+            across=across,
             nodata=nodata,
             dtype=dtype,
             tile=tile,
@@ -108,11 +112,15 @@ def denoise(
     )
     jobs = plan(inputs, output, options)
     counts: Counter[str] = Counter()
+    stacked = None
     with BatchProgress(jobs, hidden=quiet) as bar, run_jobs(jobs, options, bar.advance) as outcomes:
         for outcome in outcomes:
             bar.finish(outcome.job, worked=outcome.status == "done")
             counts[outcome.status] += 1
             _tell(outcome, quiet, json_lines)
+            stacked = stacked or _stack_axis(outcome)
+    if stacked and strength and not (across or quiet):
+        note(f"Each plane was denoised alone. With --across {stacked}, its neighbours help.")
     if not quiet and len(jobs) > 1:
         console.print(
             ", ".join(f"{counts[status]} {status}" for status in ("done", "skipped", "failed")) + "."
@@ -128,6 +136,11 @@ def _parse_crop(text: str) -> tuple[int, int, int, int]:
             f"--crop is LEFT,TOP,WIDTH,HEIGHT in pixels, such as 0,0,512,512; not {text!r}."
         ) from None
     return left, top, width, height
+
+
+def _stack_axis(outcome: "Outcome") -> str | None:
+    sizes = [dict(zip(image["axes"], image["shape"], strict=True)) for image in outcome.images]
+    return next((axis for size in sizes for axis in "TZ" if size.get(axis, 1) > 1), None)
 
 
 def _tell(outcome: "Outcome", quiet: bool, json_lines: bool) -> None:

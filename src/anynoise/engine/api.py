@@ -18,6 +18,7 @@ def denoise(
     model: ModelChoice = "default",
     strength: float = 1.0,
     colour_only: bool = False,
+    across: str | None = None,
     alpha: bool = False,
     nodata: float | None = None,
     dtype: DTypeLike | None = None,
@@ -41,6 +42,9 @@ def denoise(
         0 returns the input; 1 removes all the noise found.
     colour_only : bool
         Remove colour noise, and leave the luma as it is.
+    across : "T" or "Z", optional
+        Let the three planes on either side along this axis help each plane. Without `axes`, a lone
+        leading axis is taken to be it.
     alpha : bool
         The last sample is transparency, and is left alone.
     nodata : float, optional
@@ -68,6 +72,7 @@ def denoise(
         model=model,
         strength=strength,
         colour_only=colour_only,
+        across=across,
         nodata=nodata,
         dtype=dtype,
         tile=tile,

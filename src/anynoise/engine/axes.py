@@ -31,6 +31,17 @@ def check_axes(axes: str, shape: tuple[int, ...]) -> str:
     return letters
 
 
+def find_across(axes: str, across: str) -> int:
+    """The position of the axis whose planes help each other. A lone unnamed axis is taken to be it."""
+    letter = across if across in axes else "Q"
+    if axes.count(letter) != 1:
+        raise InputError(
+            f"across={across} needs exactly one {across} axis, but the axes are {axes}. "
+            "If they are wrong, name them with --axes (axes=)."
+        )
+    return axes.index(letter)
+
+
 def as_planes(array: np.ndarray, axes: str) -> np.ndarray:
     """A view shaped (..., samples, Y, X)."""
     if "S" not in axes:

@@ -1,7 +1,7 @@
 """Denoise one grey or colour plane, tile by tile."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,16 +35,24 @@ class PlaneDenoiser:
         return round_up(info.halo, self.alignment) if info.tiling == "exact" else blended.margin(info)
 
     def denoise(self, plane: np.ndarray, out: np.ndarray, advance: Callable[[int], None]) -> None:
-        info = self.model.info
+        for tile, noise in self.corrections(plane, advance):
+            self.subtract(noise, plane[:, *tile], out[:, *tile])
+
+    def corrections(
+        self, plane: np.ndarray, advance: Callable[[int], None]
+    ) -> Iterator[tuple[Region, np.ndarray]]:
+        """Regions that cover the plane, and what to subtract from each."""
+        info, whole = self.model.info, np.s_[0 : plane.shape[1], 0 : plane.shape[2]]
         if info.units != "any" and (plane.min((1, 2)) == plane.max((1, 2))).all():
             # A bare network would move a constant.
-            self.subtract(np.zeros(plane.shape, working_type(plane.dtype)), plane, out)
-            return advance(plane[0].size)
-        if info.tiling != "exact":
-            return self.subtract(self._noise_in_whole(plane, advance), plane, out)
-        for tile in tiles(plane.shape[1:], self.tile_shape(plane.shape[1:])):
-            self.subtract(self.noise_in(plane, tile), plane[:, *tile], out[:, *tile])
-            advance(out[0, *tile].size)
+            yield whole, np.zeros(plane.shape, working_type(plane.dtype))
+            advance(plane[0].size)
+        elif info.tiling != "exact":
+            yield whole, self._noise_in_whole(plane, advance)
+        else:
+            for tile in tiles(plane.shape[1:], self.tile_shape(plane.shape[1:])):
+                yield tile, self.noise_in(plane, tile)
+                advance(plane[0, *tile].size)
 
     def tile_shape(self, shape: tuple[int, int]) -> tuple[int, int]:
         if self.settings.tile:
@@ -55,7 +63,7 @@ class PlaneDenoiser:
     def noise_in(self, plane: np.ndarray, tile: Region) -> np.ndarray:
         """What the model would remove from the tile, in the plane's units."""
         window = widen(tile, self.halo, plane.shape)
-        pixels, factor = normalise(self._filled(plane, window), self.model.info.units)
+        pixels, factor = normalise(self.filled(plane, window), self.model.info.units)
         padding = [(0, 0), *((0, -side % self.alignment) for side in pixels.shape[1:])]
         if any(after for _, after in padding):
             pixels = np.pad(pixels, padding, "reflect")
@@ -68,7 +76,7 @@ class PlaneDenoiser:
         """For a model that looks at the whole image, and so needs a few copies of it in memory."""
         info, (height, width) = self.model.info, plane.shape[1:]
         missing = find_missing(plane, self.settings.nodata)
-        pixels, factor = normalise(self._filled(plane, np.s_[0:height, 0:width]), info.units)
+        pixels, factor = normalise(self.filled(plane, np.s_[0:height, 0:width]), info.units)
         # A sample with no valid pixel is put back as it was, but must not spoil the others' statistics.
         valid = True if missing is None or missing.all((1, 2)).any() else ~missing
         tile = (height, width) if info.tiling == "own" else self.tile_shape((height, width))
@@ -107,7 +115,7 @@ class PlaneDenoiser:
                     f"{out.dtype} cannot hold this image's NaN, Inf or nodata pixels; use float32."
                 )
 
-    def _filled(self, plane: np.ndarray, window: Region) -> np.ndarray:
+    def filled(self, plane: np.ndarray, window: Region) -> np.ndarray:
         if find_missing(plane[:, *window], self.settings.nodata) is None:
             return plane[:, *window]
         radius = self.halo + 2 * self.alignment

@@ -21,6 +21,7 @@ class Settings:
     model: ModelChoice = "default"
     strength: float = 1.0
     colour_only: bool = False
+    across: str | None = None
     nodata: float | None = None
     dtype: DTypeLike | None = None
     tile: int | None = None
@@ -30,6 +31,10 @@ class Settings:
     def __post_init__(self) -> None:
         if not (isinstance(self.strength, Real) and 0 <= self.strength <= 1):
             raise InputError(f"strength goes from 0 to 1, not {self.strength!r}.")
+        if self.across is not None:
+            if not (isinstance(self.across, str) and self.across.upper() in ("T", "Z")):
+                raise InputError(f"across is T or Z, not {self.across!r}.")
+            object.__setattr__(self, "across", self.across.upper())
         for name, value in (("tile", self.tile), ("threads", self.threads)):
             if value is not None and not (isinstance(value, Integral) and value >= 1):
                 raise InputError(f"{name} is a whole number from 1 up, not {value!r}.")
