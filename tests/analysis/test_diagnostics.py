@@ -5,6 +5,7 @@ from torch.testing import assert_close
 
 from anynoise import analysis
 from anynoise.errors import InputError
+from anynoise.nn import NEArch, NormalizationEquivariant, SwinIR
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +45,19 @@ def test_euler_ratio_is_the_distance_from_degree_one():
     image = torch.rand(2, 1, 8, 8)
     assert_close(analysis.euler_ratio(lambda y: y**3, image).float(), torch.full((2,), 2.0))
     assert analysis.euler_ratio(lambda y: box_blur(y - 0.5 * y.flip(-1)).relu(), image).max() < 1e-6
+
+
+def test_only_a_wrapped_transformer_is_an_affine_filter():
+    bare = SwinIR(width=4, groups=1, blocks=2, heads=1).double().eval()
+    image = torch.rand(1, 1, 16, 16, dtype=torch.float64)
+    for network, equivariant in ((NormalizationEquivariant(bare), True), (bare, False)):
+        assert (analysis.euler_ratio(network, image) < 1e-12) == equivariant
+        assert (abs(analysis.jacobian_filters(network, image, [(0, 5, 9)]).sum() - 1) < 1e-12) == equivariant
+
+
+def test_wrapping_an_equivariant_network_changes_nothing():
+    network, image = NEArch(width=4, depth=3).double(), torch.rand(2, 1, 8, 8, dtype=torch.float64)
+    assert_close(NormalizationEquivariant(network)(image), network(image))
 
 
 def test_psnr_split_sums_to_psnr():

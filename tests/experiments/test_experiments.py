@@ -52,7 +52,6 @@ def test_every_experiment_runs_and_every_recipe_of_the_papers_is_trained(lab, tm
     assert trained == {path.stem for path in RECIPES.glob("*.toml") if not path.stem.startswith(bundled)} - {
         "idf",
         "idf-cpu",
-        "idf-cpu-2",
     }
 
 

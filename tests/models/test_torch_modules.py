@@ -54,11 +54,15 @@ def test_tiles_share_the_whole_images_statistics(image, wrapper, tile):
     assert_allclose(denoise(image, model=network, tile=tile), run_whole(network, image), atol=1e-5)
 
 
-@pytest.mark.parametrize("backbone", [SwinIR(3, 4, groups=1, blocks=2, heads=1), IDF(width=4, iterations=3)])
+@pytest.mark.parametrize(
+    "backbone", [partial(SwinIR, 3, 4, groups=1, blocks=2, heads=1), partial(IDF, width=4, iterations=3)]
+)
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_swinir_and_idf_tile_exactly(image, backbone, wrapped):
-    network = NormalizationEquivariant(backbone) if wrapped else backbone
-    assert_allclose(denoise(image, model=network, tile=40), run_whole(network, image), atol=1e-5)
+    # In float32, IDF's cubes turn rounding into differences as large as the tolerance.
+    network = (NormalizationEquivariant(backbone()) if wrapped else backbone()).double()
+    whole = run_whole(network, image.astype(np.float64))
+    assert_allclose(denoise(image, model=network, tile=40), whole, atol=1e-5)
 
 
 def test_restormer_is_exact_whole_and_near_in_tiles(image):
