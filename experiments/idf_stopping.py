@@ -70,7 +70,7 @@ def iterations(lab: Lab) -> Report:
                 counts = [traced.stopped(rule, threshold)[2] for traced in traces]
                 axes.plot(SPATIAL_LEVELS, counts, "o-", label=f"{rule.capitalize()}-DIC")
                 rows.append([f"{label}, {rule.capitalize()}-DIC", *counts])
-        finish(axes, f"{label} weights", "spatial σ", "mean iterations")
+        finish(axes, f"Weights: {label}", "spatial σ", "mean iterations")
     return Report(table(["Spatial σ", *SPATIAL_LEVELS], rows), figure)
 
 
