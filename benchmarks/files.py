@@ -1,6 +1,7 @@
-"""What files cost beyond the model: the memory of a streamed stack, and the time of a folder of JPEGs.
+"""What files cost: the memory of a stack or a large plane, and the time of a folder of JPEGs.
 
     python benchmarks/files.py stack [--suffix .mrc] [--strength 0]
+    python benchmarks/files.py large
     python benchmarks/files.py folder
 
 Each runs the `anynoise` command as a user would, start-up included. Linux only; needs the `dev` extra.
@@ -59,6 +60,21 @@ def stack(
         seconds, peak = run(source, "--memory", memory, "--strength", strength)
     print(f"{size / 1e9:.2f} GB {dtype} {suffix}, --memory {memory} --strength {strength:g}:", end=" ")
     print(f"{peak:.0f} MB, {seconds:.1f} s")
+
+
+@app.command
+def large() -> None:
+    """Denoise 16-bit grey TIFFs of 10 and 100 megapixels."""
+    import tifffile
+
+    random = np.random.default_rng(0)
+    for side in (3163, 10_000):
+        with tempfile.TemporaryDirectory() as name:
+            source = Path(name, "plane.tif")
+            rows = (random.normal(7000, 12, side).astype(np.uint16).tobytes() for _ in range(side))
+            tifffile.imwrite(source, rows, shape=(side, side), dtype=np.uint16, rowsperstrip=1)
+            seconds, peak = run(source)
+        print(f"{side**2 / 1e6:.0f} megapixels: {peak:.0f} MB, {seconds:.1f} s", flush=True)
 
 
 @app.command

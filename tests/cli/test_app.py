@@ -13,7 +13,9 @@ def test_help_loads_no_heavy_library(arguments):
         f"import sys, anynoise.cli; anynoise.cli.main({arguments});"
         "print('loaded', {'torch', 'onnxruntime', 'tifffile', 'PIL'} & set(sys.modules))"
     )
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
     assert printed.endswith("loaded set()\n")
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from pictures import colour_photo, with_noise
 
 from anynoise import denoise, list_models
-from pictures import colour_photo, with_noise
 
 EXACT = [m.name for m in list_models() if (m.units, m.tiling, m.frames) == ("any", "exact", 1)]
 
@@ -45,7 +45,9 @@ def test_tiles_do_not_matter(model, image, tile):
 
 @pytest.mark.parametrize("model", EXACT)
 def test_no_seam_between_a_dark_flat_half_and_a_bright_textured_one(model):
-    image = np.hstack([with_noise(np.full((256, 256), 10.0), 1), with_noise(4000 * colour_photo(256)[..., 0], 90)])
+    image = np.hstack(
+        [with_noise(np.full((256, 256), 10.0), 1), with_noise(4000 * colour_photo(256)[..., 0], 90)]
+    )
     tiled, whole = denoise(image, model=model, tile=64), denoise(image, model=model)
     assert_close(tiled, whole, image)
     assert np.abs(tiled - whole)[:, :200].max() < 0.01

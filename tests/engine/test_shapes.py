@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import colour_photo, grey_photo, with_noise
 
 from anynoise import AnynoiseError, denoise, list_models
 from anynoise.engine import Settings, denoise_array, guess_axes
-from pictures import colour_photo, grey_photo, with_noise
 
 rng = np.random.default_rng(0)
 
@@ -39,7 +39,14 @@ def test_any_layout_is_accepted_and_left_alone(layout):
 
 @pytest.mark.parametrize(
     ("shape", "axes"),
-    [((9, 9), "YX"), ((9, 3), "YX"), ((9, 9, 3), "YXS"), ((9, 9, 4), "YXC"), ((3, 9, 9), "QYX"), ((5, 9, 9, 2), "QYXC")],
+    [
+        ((9, 9), "YX"),
+        ((9, 3), "YX"),
+        ((9, 9, 3), "YXS"),
+        ((9, 9, 4), "YXC"),
+        ((3, 9, 9), "QYX"),
+        ((5, 9, 9, 2), "QYXC"),
+    ],
 )
 def test_axes_are_guessed(shape, axes):
     assert guess_axes(shape) == axes

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import colour_photo, decibels, grey_photo, rms, with_noise
 
 from anynoise import AnynoiseError, AnynoiseWarning, denoise
-from pictures import colour_photo, decibels, grey_photo, rms, with_noise
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,9 @@ def test_padding_is_exact_and_leaves_no_rim(shape, padding):
     assert decibels((result - clean)[rim], (unpadded - clean)[rim]) < 1.5
 
 
-@pytest.mark.parametrize(("dtype", "nodata"), [("uint8", 100), ("int16", 100), ("float16", 100), ("uint8", 0)])
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("uint8", 100), ("int16", 100), ("float16", 100), ("uint8", 0)]
+)
 def test_no_valid_pixel_lands_on_nodata(dtype, nodata):
     image = np.clip(with_noise(np.full((96, 96), nodata or -12), 9), 0, 255).astype(dtype)
     assert_array_equal(denoise(image, nodata=nodata) == nodata, image == nodata)

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pictures import colour_photo, decibels, grey_photo, rms, spots, with_noise
 from PIL import Image, ImageDraw
 from scipy.ndimage import distance_transform_edt, zoom
 
 import anynoise
 from anynoise.noise import add_noise
-from pictures import colour_photo, decibels, grey_photo, rms, spots, with_noise
 
 
 @pytest.fixture(params=["default", "fast"])
@@ -42,7 +42,11 @@ def test_bright_points_do_no_harm_away_from_them(denoise, bright):
     plain = with_noise(clean, 10)
     marks = np.zeros(clean.shape, bool)
     marks[*centres.T] = True
-    image = np.where(marks, 65535, plain) if bright == "hot pixels" else plain + 1e4 * spots(clean.shape, centres, 3)
+    image = (
+        np.where(marks, 65535, plain)
+        if bright == "hot pixels"
+        else plain + 1e4 * spots(clean.shape, centres, 3)
+    )
     error, distance = denoise(image) - clean, distance_transform_edt(~marks)
     away, beside = distance > 24, (distance > 7) & (distance <= 24)
     assert decibels(error[away], (denoise(plain) - clean)[away]) < 0.3
@@ -83,7 +87,9 @@ def test_a_flat_colour_gets_no_pattern(denoise, colour):
 def small_text():
     page = Image.new("RGB", (256, 96), "white")
     for line in range(7):
-        ImageDraw.Draw(page).text((4, 4 + 13 * line), f"{line} Sphinx of black quartz, judge my vow: 3.14", "black")
+        ImageDraw.Draw(page).text(
+            (4, 4 + 13 * line), f"{line} Sphinx of black quartz, judge my vow: 3.14", "black"
+        )
     return np.asarray(page) / 255
 
 

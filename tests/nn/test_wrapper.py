@@ -122,7 +122,9 @@ def test_it_compiles_as_one_graph(pooling):
 def test_it_exports_to_onnx_for_any_size(pooling):
     model = NormalizationEquivariant(backbone(), pooling=pooling).eval()
     sides = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
-    program = torch.onnx.export(model, (torch.randn(1, 2, 32, 40),), dynamic_shapes=[sides], dynamo=True, verbose=False)
+    program = torch.onnx.export(
+        model, (torch.randn(1, 2, 32, 40),), dynamic_shapes=[sides], dynamo=True, verbose=False
+    )
     session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
     for shape in ((48, 24), (21, 35)):
         y = 30000 + 5 * torch.randn(1, 2, *shape)

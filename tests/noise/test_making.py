@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import colour_photo
 from scipy.stats import kurtosis
 
 from anynoise import AnynoiseError
 from anynoise.noise import NOISES, add_noise
-from pictures import colour_photo
 
 GREY = np.full((400, 400), 0.4)
 LEVELS = dict.fromkeys(NOISES, 20) | {"poisson": 2.5, "impulse": 0.012, "speckle": 0.02, "mixture": 3}
@@ -53,7 +53,8 @@ def test_saved_means_eight_bits():
 
 
 @pytest.mark.parametrize(
-    ("image", "kind", "level"), [(GREY, "gauss", 5), (GREY, "mixture", 5), (GREY, "gaussian", -1), ([[1]], "gaussian", 5)]
+    ("image", "kind", "level"),
+    [(GREY, "gauss", 5), (GREY, "mixture", 5), (GREY, "gaussian", -1), ([[1]], "gaussian", 5)],
 )
 def test_bad_input_is_refused(image, kind, level):
     with pytest.raises(AnynoiseError):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from pictures import colour_photo
 from PIL import Image
 
 from anynoise.models import load_model
@@ -10,7 +11,6 @@ from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import noises, scenes
 from anynoise.training.synthesis.blind import MIX, SCALES, blind_pairs
 from anynoise.training.synthesis.sequences import sequence_pairs
-from pictures import colour_photo
 
 CPU = torch.device("cpu")
 

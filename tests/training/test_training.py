@@ -8,6 +8,7 @@ import onnx
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from pictures import colour_photo, with_noise
 from PIL import Image
 
 import anynoise
@@ -18,7 +19,6 @@ from anynoise.models.rebuilding import load_network
 from anynoise.training.objectives import LOSSES
 from anynoise.training.recipe import read_recipe
 from anynoise.training.running import fit
-from pictures import colour_photo, with_noise
 
 STORED = Path(__file__).with_name("files")
 RECIPE = STORED / "format-1.toml"
@@ -95,7 +95,9 @@ def test_a_stored_model_gives_the_same_pixels():
     image = np.sin(np.arange(16 * 16 * 3).reshape(16, 16, 3) ** 2)
     expected = np.load(STORED / "format-1.npy")
     assert_allclose(anynoise.denoise(image, model=STORED / "format-1.onnx"), expected, atol=1e-5)
-    assert_allclose(anynoise.denoise(image, model=load_network(STORED / "format-1.onnx")), expected, atol=1e-5)
+    assert_allclose(
+        anynoise.denoise(image, model=load_network(STORED / "format-1.onnx")), expected, atol=1e-5
+    )
 
 
 def test_later_and_damaged_model_files_are_refused(tmp_path):
@@ -103,7 +105,11 @@ def test_later_and_damaged_model_files_are_refused(tmp_path):
     model.metadata_props[0].value = model.metadata_props[0].value.replace('"format": 1', '"format": 9', 1)
     later = model.SerializeToString()
     del model.metadata_props[:]
-    for contents, words in ((later, "format 9"), (later[:999], "not a whole"), (model.SerializeToString(), "not an")):
+    for contents, words in (
+        (later, "format 9"),
+        (later[:999], "not a whole"),
+        (model.SerializeToString(), "not an"),
+    ):
         (tmp_path / "model.onnx").write_bytes(contents)
         with pytest.raises(ModelError, match=words):
             load_model(tmp_path / "model.onnx")

@@ -112,7 +112,7 @@ def stripes(x: Tensor, dice: Dice) -> Pair:
 
 
 def rician(x: Tensor, dice: Dice) -> Pair:
-    """The magnitude of a complex signal, as in MRI. The target keeps its raised floor, as an average would."""
+    """The magnitude of a complex signal, as in MRI. The target is its mean, raised floor and all."""
     level = 0.7 * _level(len(x), dice)
     noisy = torch.hypot(x + level * dice.normal(*x.shape), level * dice.normal(*x.shape))
     ratio = (x / level) ** 2 / 4
@@ -142,7 +142,7 @@ def compressed(x: Tensor, dice: Dice) -> Pair:
 
 
 def high_range(x: Tensor, dice: Dice) -> Pair:
-    """Stars and hot pixels thousands of times the noise. The hottest pixels stay: no estimate is that exact."""
+    """Stars and hot pixels thousands of times the noise. The hottest stay: no estimate is that exact."""
     n, _, side, _ = x.shape
     level = dice.log_uniform(n, 0.01, 0.1)
     x = x + dice.sometimes(0.7, point_sources(n, side, dice, level * dice.log_uniform(n, 20, 3000)), 0)

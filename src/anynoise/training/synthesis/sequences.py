@@ -10,7 +10,7 @@ from anynoise.training.synthesis import noises, scenes
 from anynoise.training.synthesis.blind import with_margin
 from anynoise.training.synthesis.filters import blur, clouds, crop
 
-_SCENES = {
+_SCENES: dict[scenes.Scene, float] = {
     scenes.photographs: 50,
     scenes.soft: 15,
     scenes.cells: 22,
