@@ -40,7 +40,7 @@ MIX = (
     Ingredient(noises.mixed, EVERYDAY, 3, 0.7),
     Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
     Ingredient(noises.none, PRISTINE, 2.3, 1.2),
-    Ingredient(camera.developed, THROUGH_A_LENS, 11, 0),
+    Ingredient(camera.developed, THROUGH_A_LENS, 20, 0),
     Ingredient(camera.in_camera, THROUGH_A_LENS, 11, 0),
     Ingredient(noises.photons, IN_A_LABORATORY, 1, 5),
     Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),

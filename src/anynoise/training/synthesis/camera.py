@@ -58,7 +58,7 @@ def _with_highlights(x: Tensor, dice: Dice) -> Tensor:
 def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """Undo the tone curve, colour matrix and white balance; add the sensor's noise; redo them.
 
-    The second picture is what the average of many such raw frames would develop to.
+    The second picture is the average of many such frames, taken in linear light.
     """
     n, _, side, _ = x.shape
     toe, gamma = dice.log_uniform(n, 0.02, 0.12), dice.uniform(n, 1.9, 2.5)
@@ -90,10 +90,13 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     balance = (gains * sites).sum(1, keepdim=True)
     noise = _demosaic((noisy - clean) * balance, noisy * balance, sites, dice)
 
-    def develop(change: Tensor) -> Tensor:
-        return ((linear + recolour(change, matrix)).clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
+    def develop(light: Tensor) -> Tensor:
+        return (light.clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
 
-    return develop(noise), develop(raised * gains)
+    # The colour matrix drives some of the noise below black, where it is clipped once more.
+    exposed = linear + recolour(noise, matrix)
+    average = linear + recolour(raised * gains, matrix) + blur((-exposed).clamp_min(0), 4)
+    return develop(exposed), develop(average)
 
 
 def _demosaic(mosaic: Tensor, guide: Tensor, sites: Tensor, dice: Dice) -> Tensor:

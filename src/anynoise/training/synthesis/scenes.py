@@ -66,6 +66,13 @@ def collages(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     return blur(x.clamp(0, 1), dice.uniform(n, 0.35, 1)).clamp(0, 1)
 
 
+def charts(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Rectangles of even colour, whose means must not drift towards their neighbours'."""
+    rows, columns = torch.arange(side, device=dice.device) > side * dice.random(2, n, 1, 1, 1)
+    colours = [dice.uniform(n, 0.1, 0.9, channels=3) for _ in range(4)]
+    return torch.where(rows.mT, torch.where(columns, *colours[:2]), torch.where(columns, *colours[2:]))
+
+
 def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     """Even fields and gentle ramps."""
     slope = dice.sometimes(0.6, dice.uniform(n, -0.1, 0.1, channels=3), 0)
@@ -145,6 +152,7 @@ EVERYDAY: Mapping[Scene, float] = {
     soft: 6,
     collages: 6,
     lettering: 2,
+    charts: 5,
     flats: 1,
     stars: 2,
     cells: 2,
