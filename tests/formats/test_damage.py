@@ -66,6 +66,7 @@ def test_a_cut_file_is_refused_unless_every_pixel_is_there(sound, fraction):
 
 
 @settings(max_examples=60)
+@example(edits=[(-153, 19)], strength=0)  # In the TIFF, a later page claims to be 24 GB.
 @given(edits=changes, strength=st.sampled_from([0, 1]))
 def test_an_altered_file_gives_our_error_or_what_it_now_holds(sound, edits, strength):
     path, data, pixels = sound

@@ -164,5 +164,13 @@ def _reader(pages: Pages) -> Callable[[int], np.ndarray]:
     if pages.series.is_truncated:
         stored = cast(np.dtype, key.dtype).newbyteorder(key.parent.byteorder)
         return piece_reader(cast(BinaryIO, key.parent.filehandle), key.dataoffsets[0], key.shape, stored)
-    # A small buffer keeps the compressed bytes of a large page from all being held at once.
-    return lambda index: pages.signed_chroma(pages.page(index).asarray(buffersize=1 << 24).reshape(key.shape))
+
+    def read(index: int) -> np.ndarray:
+        page = pages.page(index)
+        # Only the key page's size was held against the limit.
+        if page.nbytes != key.nbytes:
+            raise DamageError(f"page {index + 1} claims the shape {page.shape}, unlike the first")
+        # A small buffer keeps the compressed bytes of a large page from all being held at once.
+        return pages.signed_chroma(page.asarray(buffersize=1 << 24).reshape(key.shape))
+
+    return read
