@@ -21,7 +21,7 @@ def fill(pixels: np.ndarray, missing: np.ndarray, radius: int) -> np.ndarray:
     of it near the gap. No pixel looks further than twice the radius, so tiles agree.
     """
     pixels, missing = pixels.copy(), missing.copy()
-    depth, step = 0, 2
+    depth, step = 0, 16  # Shallower first steps copy the same few pixels along a slanted edge.
     while depth < radius and missing.any():
         step = min(step, radius - depth)
         _mirror_rows(pixels, missing, step)

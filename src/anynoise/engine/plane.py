@@ -98,12 +98,16 @@ class PlaneDenoiser:
         """Write the pixels less their noise, and the missing ones as they were. `noise` is spent."""
         nodata = self.settings.nodata
         missing = find_missing(pixels, nodata)
+        # Floats cannot hold every 64-bit integer, so those that do not move are copied.
+        still = noise == 0 if pixels.dtype == out.dtype and pixels.dtype.name.endswith("int64") else None
         with np.errstate(over="ignore"):
             for sample, removed in zip(pixels, noise, strict=True):
                 np.subtract(sample, removed, out=removed)
         if missing is not None:
             noise[missing] = 0
         store(noise, out, self.limits)
+        if still is not None:
+            out[still] = pixels[still]
         if nodata is not None and (collided := find_missing(out, nodata)) is not None:
             avoid(nodata, out, collided, pixels, self.limits)
         if missing is not None:
