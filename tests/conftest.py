@@ -3,11 +3,14 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Workers share the cores, and PyTorch's threads spin while they wait for one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Hypothesis mixes in constants from whichever of our modules happen to be loaded, which defeats the seed.
+providers._get_local_constants = lambda: providers._local_constants
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

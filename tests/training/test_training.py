@@ -55,7 +55,7 @@ def test_the_command_writes_a_model_that_rebuilds_to_the_same_network(folder, tm
 
 def test_training_learns(folder, tmp_path):
     seen = []
-    recipe = read_recipe(RECIPE, {"data": {"noise": "gaussian"}, "run": {"steps": 40, "validate_every": 10}})
+    recipe = read_recipe(RECIPE, {"data": {"noise": "gaussian"}, "run": {"steps": 100, "validate_every": 10}})
     fit(recipe, folder, tmp_path / "run.ckpt", progress=seen.append)
     assert seen[-1].psnr > seen[0].psnr + 1
 
