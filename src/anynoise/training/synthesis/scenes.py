@@ -69,8 +69,8 @@ def collages(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
 def charts(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     """Rectangles of even colour, whose means must not drift towards their neighbours'."""
     rows, columns = torch.arange(side, device=dice.device) > side * dice.random(2, n, 1, 1, 1)
-    colours = [dice.uniform(n, 0.1, 0.9, channels=3) for _ in range(4)]
-    return torch.where(rows.mT, torch.where(columns, *colours[:2]), torch.where(columns, *colours[2:]))
+    a, b, c, d = (dice.uniform(n, 0.1, 0.9, channels=3) for _ in range(4))
+    return torch.where(rows.mT, torch.where(columns, a, b), torch.where(columns, c, d))
 
 
 def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
