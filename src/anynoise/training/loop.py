@@ -92,8 +92,9 @@ class Learner(lightning.LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.recipe.optimiser
+        dtype = torch.bfloat16 if self.recipe.run.precision == "bf16-mixed" else torch.float32
         optimiser = (
-            Muon(self.network, settings.rate, settings.weight_decay)
+            Muon(self.network, settings.rate, settings.weight_decay, dtype)
             if settings.kind == "muon"
             else torch.optim.AdamW(
                 self.network.parameters(), settings.rate, weight_decay=settings.weight_decay

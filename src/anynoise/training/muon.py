@@ -15,10 +15,13 @@ class Muon(torch.optim.Optimizer):
     """Steps along the orthogonalised momentum of each matrix.
 
     PyTorch's own takes no convolutions. This one also stacks matrices of one shape, since a
-    small network on a GPU is bound by the number of kernels launched.
+    small network on a GPU is bound by the number of kernels launched. It orthogonalises in `dtype`.
     """
 
-    def __init__(self, network: nn.Module, rate: float, weight_decay: float) -> None:
+    def __init__(
+        self, network: nn.Module, rate: float, weight_decay: float, dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.dtype = dtype
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         others: list[Tensor] = []
         for name, weight in network.named_parameters():
@@ -56,7 +59,7 @@ class Muon(torch.optim.Optimizer):
 
     def _orthogonal(self, gradients: Tensor, weights: list[Tensor], group: dict[str, Any]) -> Tensor:
         ahead = gradients.lerp(self._average("momentum", weights, gradients, 0.05), 0.95)
-        return orthogonalise(ahead.view(len(weights), len(weights[0]), -1))
+        return orthogonalise(ahead.view(len(weights), len(weights[0]), -1).to(self.dtype)).to(ahead.dtype)
 
     def _adam(self, gradients: Tensor, weights: list[Tensor], group: dict[str, Any]) -> Tensor:
         mean = self._average("mean", weights, gradients, 0.1) / (1 - 0.9 ** group["steps"])

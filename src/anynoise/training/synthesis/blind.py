@@ -9,7 +9,7 @@ from torch import Tensor
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, noises
-from anynoise.training.synthesis.filters import crop, to_luma_chroma
+from anynoise.training.synthesis.filters import clouds, crop, to_luma_chroma
 from anynoise.training.synthesis.scenes import (
     EVERYDAY,
     IN_A_LABORATORY,
@@ -21,6 +21,7 @@ from anynoise.training.synthesis.scenes import (
 
 # Reduced copies are sharper and cleaner than the pictures themselves.
 SCALES = (1, 0.75, 0.55)
+_BLANKED_SHARE = 0.025
 
 
 class Ingredient(NamedTuple):
@@ -31,17 +32,17 @@ class Ingredient(NamedTuple):
 
 
 MIX = (
-    Ingredient(noises.white, EVERYDAY, 27, 15),
+    Ingredient(noises.white, EVERYDAY, 25, 15),
     Ingredient(noises.uneven, EVERYDAY, 1.5, 1),
-    Ingredient(noises.signal_dependent, EVERYDAY, 8, 1.5),
+    Ingredient(noises.signal_dependent, EVERYDAY, 11, 1.5),
     Ingredient(noises.correlated, EVERYDAY, 5, 2.5),
     Ingredient(noises.stripes, EVERYDAY, 0.3, 0.7),
-    Ingredient(noises.impulse, EVERYDAY, 3.5, 0.6),
+    Ingredient(noises.impulse, EVERYDAY, 5, 0.6),
     Ingredient(noises.mixed, EVERYDAY, 3, 0.7),
     Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
     Ingredient(noises.none, PRISTINE, 2.3, 1.2),
     Ingredient(camera.developed, THROUGH_A_LENS, 20, 0),
-    Ingredient(camera.in_camera, THROUGH_A_LENS, 11, 0),
+    Ingredient(camera.in_camera, THROUGH_A_LENS, 14, 0),
     Ingredient(noises.photons, IN_A_LABORATORY, 1, 5),
     Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
     Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),
@@ -69,5 +70,16 @@ def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice
         for (row, grey, _), x in zip(wanted, clean, strict=True):
             pair = row.noise(to_luma_chroma(x)[:, :1] if grey else x, dice)
             pairs.append(crop(torch.cat([part.expand(-1, channels, -1, -1) for part in pair], 1), side, dice))
-    noisy, target = torch.cat(pairs)[dice.order(n)].chunk(2, 1)
+    noisy, target = _partly_blanked(torch.cat(pairs)[dice.order(n)], dice).chunk(2, 1)
     return noisy, target
+
+
+def _partly_blanked(pairs: Tensor, dice: Dice) -> Tensor:
+    """A few get a constant region, as masks and borders leave, which says nothing of the noise beside it."""
+    n, side = int(_BLANKED_SHARE * len(pairs) + dice.host.random()), pairs.shape[-1]
+    if n:
+        blank = clouds(n, side, dice, 12, 40) > dice.uniform(n, 0, 1.2)
+        value = dice.sometimes(0.3, dice.uniform(n, 0.3, 2).clamp_max(1), 0)
+        chosen = dice.order(len(pairs))[:n]
+        pairs[chosen] = torch.where(blank, value, pairs[chosen])
+    return pairs
