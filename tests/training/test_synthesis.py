@@ -8,7 +8,7 @@ from anynoise.models import load_model
 from anynoise.models.rebuilding import load_network
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import noises, scenes
+from anynoise.training.synthesis import camera, noises, scenes
 from anynoise.training.synthesis.blind import MIX, SCALES, blind_pairs
 from anynoise.training.synthesis.sequences import sequence_pairs
 
@@ -51,3 +51,9 @@ def test_the_halo_covers_everything_that_a_tile_depends_on(model):
     load_network(model)(y)[..., halo + 16 : halo + 24].sum().backward()
     felt = y.grad.abs().sum((0, 1, 2)).nonzero()
     assert (felt.min(), felt.max()) == (16, 2 * halo + 23)
+
+
+def test_a_cameras_own_jpeg_is_as_bright_as_its_target():
+    grey = torch.full((64, 3, 64, 64), 0.2)
+    noisy, target = camera.in_camera(grey, Dice([0], torch.device("cpu")))
+    assert 255 * (noisy - target).mean().abs() < 0.15

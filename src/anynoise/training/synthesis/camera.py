@@ -21,7 +21,7 @@ def developed(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A raw file developed with no noise reduction, often of a dim scene."""
     n = len(x)
     x = _with_highlights(x * dice.uniform(n, 0.2, 1.1).clamp_max(1), dice)
-    noisy, average = _expose(x, dice.log_uniform(n, 4e-4, 5e-2), dice)
+    noisy, average, _ = _expose(x, dice.log_uniform(n, 4e-4, 5e-2), dice)
     return as_saved(noisy), average.clamp(0, 1)
 
 
@@ -29,8 +29,9 @@ def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A camera's own JPEG: the noise is smoothed, sharpened again and compressed."""
     n = len(x)
     x = _with_highlights(x * dice.uniform(n, 0.5, 1.3).clamp_max(1), dice)
-    noisy, x = _expose(x, dice.log_uniform(n, 2e-4, 7e-3), dice)
-    noise = to_luma_chroma(noisy - x)
+    noisy, x, mirrored = _expose(x, dice.log_uniform(n, 2e-4, 9e-3), dice)
+    # A camera reduces the noise before its tone curve, so what is left does not darken the picture.
+    noise = to_luma_chroma(noisy - mirrored) / 2
     luma, chroma = noise[:, :1], noise[:, 1:]
 
     smoothed = blur(luma, dice.uniform(n, 0.35, 1.2))
@@ -42,8 +43,8 @@ def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     edges = (blur((grey - blur(grey, 1.5)).abs(), 1.5) / 0.02).clamp(0, 1)
     luma = luma * dice.log_uniform(n, 0.5, 1.4) * (1 + dice.uniform(n, 0, 1.2) * edges)
 
-    fine = blur(chroma, dice.uniform(n, 0.6, 2)) * dice.log_uniform(n, 0.12, 1)
-    blotches = blur(chroma, dice.uniform(n, 2, 6)) * dice.log_uniform(n, 0.15, 1.8)
+    fine = blur(chroma, dice.uniform(n, 0.6, 2.2)) * dice.log_uniform(n, 0.1, 1)
+    blotches = blur(chroma, dice.log_uniform(n, 1.6, 6)) * dice.log_uniform(n, 0.3, 2)
     y = x + to_rgb(torch.cat([luma, fine + blotches], 1))
     return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x.clamp(0, 1)
 
@@ -55,10 +56,11 @@ def _with_highlights(x: Tensor, dice: Dice) -> Tensor:
     return x + dice.sometimes(0.15, dice.log_uniform(n, 1, 5), 0) * glare
 
 
-def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor, Tensor]:
     """Undo the tone curve, colour matrix and white balance; add the sensor's noise; redo them.
 
-    The second picture is the average of many such frames, taken in linear light.
+    The second picture is the average of many such frames, taken in linear light. The third is the first
+    with its noise negated.
     """
     n, _, side, _ = x.shape
     toe, gamma = dice.log_uniform(n, 0.02, 0.12), dice.uniform(n, 1.9, 2.5)
@@ -95,8 +97,9 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 
     # The colour matrix drives some of the noise below black, where it is clipped once more.
     exposed = linear + recolour(noise, matrix)
-    average = linear + recolour(raised * gains, matrix) + blur((-exposed).clamp_min(0), 4)
-    return develop(exposed), develop(average)
+    expected = linear + recolour(raised * gains, matrix)
+    average = expected + blur((-exposed).clamp_min(0), 4)
+    return develop(exposed), develop(average), develop(2 * expected - exposed)
 
 
 def _demosaic(mosaic: Tensor, guide: Tensor, sites: Tensor, dice: Dice) -> Tensor:
