@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anynoise.engine.settings import parse_size
-from anynoise.engine.tiling import round_up, tile_shape, tiles, widen
+from anynoise.engine.tiling import tile_shape, tiles, widen
+from anynoise.rounding import round_up
 
 
 @given(st.tuples(st.integers(1, 5000), st.integers(1, 5000)), st.integers(60_000, 6_000_000))

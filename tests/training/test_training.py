@@ -45,6 +45,8 @@ def test_the_command_writes_a_model_that_rebuilds_to_the_same_network(folder, tm
     info = load_model(output).info
     assert (info.units, info.tiling, info.steps) == ("any", "exact", 4)
     assert b"anynoise/" not in output.read_bytes()
+    # Tiles come aligned, so the graph has nothing to crop.
+    assert "Slice" not in {node.op_type for node in onnx.load(output).graph.node}
 
     image = with_noise(colour_photo(64), 0.1).astype(np.float32)
     expected = load_network(output)(torch.from_numpy(image).permute(2, 0, 1)[None])[0].permute(1, 2, 0)

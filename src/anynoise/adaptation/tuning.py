@@ -12,7 +12,7 @@ from torch import nn
 
 from anynoise.adaptation.checking import sit, sure_gain
 from anynoise.adaptation.teachers import Teacher, apply
-from anynoise.training.loop import rate_at
+from anynoise.training.loop import rate_at, set_rate
 from anynoise.training.muon import Muon
 from anynoise.training.recipe import Optimiser
 
@@ -39,13 +39,10 @@ def tune(
     before, best = sit(start, exams), Tuned(start, 0, 0.0)
     network, step = copy.deepcopy(start), 0
     optimiser = Muon(network, _OPTIMISER.rate, _OPTIMISER.weight_decay)
-    shares = [group["lr"] / _OPTIMISER.rate for group in optimiser.param_groups]
     for begins, ends in pairwise(_ROUNDS):
         first = step
         while (done := (time.monotonic() - began) / seconds) < ends:
-            rate = rate_at(_OPTIMISER, step - first, (done - begins) / (ends - begins))
-            for group, share in zip(optimiser.param_groups, shares, strict=True):
-                group["lr"] = share * rate
+            set_rate(optimiser, rate_at(_OPTIMISER, step - first, (done - begins) / (ends - begins)))
             _learn(
                 network,
                 optimiser,

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from anynoise.batch.options import Crop
 from anynoise.engine.blocks import Reach
-from anynoise.engine.tiling import Region, round_up, widen, within
+from anynoise.engine.tiling import Region, widen, within
 from anynoise.errors import InputError
 from anynoise.formats import Stack
+from anynoise.rounding import round_up
 
 
 @dataclass(frozen=True)

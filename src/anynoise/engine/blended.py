@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from anynoise.engine.tiling import Region, round_up, tiles, widen
+from anynoise.engine.tiling import Region, tiles, widen
 from anynoise.models import ModelInfo
+from anynoise.rounding import round_up
 
 Ask = Callable[[np.ndarray], np.ndarray]
 

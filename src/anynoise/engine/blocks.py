@@ -14,8 +14,9 @@ from anynoise.engine.drift import BLOCK, FURTHEST
 from anynoise.engine.missing import find_missing
 from anynoise.engine.plane import PlaneDenoiser
 from anynoise.engine.settings import Settings
-from anynoise.engine.tiling import Box, round_up, within
+from anynoise.engine.tiling import Box, within
 from anynoise.models import load_model
+from anynoise.rounding import round_up
 
 
 @dataclass(frozen=True)

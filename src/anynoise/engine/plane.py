@@ -10,10 +10,11 @@ from anynoise.engine import blended
 from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
 from anynoise.engine.missing import fill, find_missing
 from anynoise.engine.settings import Settings
-from anynoise.engine.tiling import Region, round_up, tile_shape, tiles, widen, within
+from anynoise.engine.tiling import Region, tile_shape, tiles, widen, within
 from anynoise.engine.values import Limits, avoid, normalise, store, working_type
 from anynoise.errors import InputError
 from anynoise.models import Model
+from anynoise.rounding import round_up
 
 
 @dataclass(frozen=True)

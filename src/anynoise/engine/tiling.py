@@ -5,16 +5,13 @@ from itertools import product
 from typing import TypeVar, cast
 
 from anynoise.errors import InputError
+from anynoise.rounding import round_up
 
 Region = tuple[slice, slice]
 Box = tuple[slice, ...]  # of an array with any number of axes
 
 _Slices = TypeVar("_Slices", bound=Box)
 _SMALLEST = 32
-
-
-def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 def tile_shape(shape: tuple[int, int], halo: int, alignment: int, pixels: int) -> tuple[int, int]:

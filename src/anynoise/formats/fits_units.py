@@ -10,6 +10,7 @@ from astropy.io import fits
 
 from anynoise.formats.binary import CUT_SHORT
 from anynoise.formats.guard import DamageError, quietly
+from anynoise.rounding import round_up
 
 BLOCK, _CARD = 2880, 80
 _END = b"END".ljust(_CARD)
@@ -80,7 +81,7 @@ class Unit:
 
 
 def padded(size: int) -> int:
-    return -(-size // BLOCK) * BLOCK
+    return round_up(size, BLOCK)
 
 
 def _cards(data: bytes) -> list[bytes]:

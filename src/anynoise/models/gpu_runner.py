@@ -14,6 +14,7 @@ from torch import nn
 from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import Model
 from anynoise.models.torch_runner import TorchModel
+from anynoise.rounding import round_up
 
 # PyTorch's precision switches are global, and tiles that run side by side would only share the memory.
 _GPU = threading.Lock()
@@ -50,7 +51,7 @@ class GpuModel:
                     raise
                 self._too_many = tiles.size
         axis, grid = 2 + int(np.argmax(tiles.shape[2:])), self.info.alignment
-        side, halo = tiles.shape[axis], -(-self.info.halo // grid) * grid
+        side, halo = tiles.shape[axis], round_up(self.info.halo, grid)
         if self.info.tiling != "exact" or side < 3 * max(halo, grid):
             raise RuntimeError("out of memory")
         warnings.warn(

@@ -19,6 +19,7 @@ from anynoise.models.loading import find_model, load_model
 from anynoise.nn import IDF, NormalizationEquivariant
 from anynoise.nn.registry import Architecture, build
 from anynoise.nn.statistics import CELL, local_halo
+from anynoise.rounding import round_up
 
 WEIGHT_PREFIX = "network."
 
@@ -111,7 +112,7 @@ def describe(network: nn.Module, architecture: Architecture, **labels: Any) -> M
         units="any" if wrapper and wrapper.form != "input-only" and not wrapper.eps else "unit-range",
         tiling="own" if own_tiles else "blended" if reach is None or pooling else "exact",
         pooling=pooling,
-        halo=alignment * math.ceil((32 if reach is None else reach) / alignment),
+        halo=round_up(32 if reach is None else reach, alignment),
         alignment=alignment,
         architecture=asdict(architecture),
         parameters=sum(weight.numel() for weight in network.parameters()),

@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from anynoise.rounding import round_up
+
 CELL = 8
 
 _POOLS = {1: F.avg_pool1d, 2: F.avg_pool2d, 3: F.avg_pool3d}
@@ -57,7 +59,7 @@ def local_statistics(y: Tensor) -> Statistics:
 def local_halo(reach: int) -> int:
     """How far outside a tile the fields look, for a backbone that looks `reach` pixels outside it."""
     for _field in ("spread", "mean"):
-        reach = -(-(reach + CELL // 2) // CELL) * CELL + CELL
+        reach = round_up(reach + CELL // 2, CELL) + CELL
     return reach
 
 

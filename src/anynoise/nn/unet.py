@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from anynoise.rounding import round_up
+
 
 def zeroed(convolution: nn.Conv2d) -> nn.Conv2d:
     """Starts at zero, so that its block starts as the identity."""
@@ -74,7 +76,7 @@ class UNet(nn.Module):
             reach += 2 * step * depth
             step = step * 2 if index > len(self.down) else step // 2
             if index > len(self.down):
-                reach = -(-reach // step) * step
+                reach = round_up(reach, step)
         return reach + self.stride // 2
 
     def features(self, z: Tensor) -> Tensor:

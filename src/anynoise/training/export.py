@@ -2,19 +2,19 @@
 
 import json
 import logging
-import math
 import warnings
 from dataclasses import asdict
 from pathlib import Path
 
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from anynoise.atomic import writing
 from anynoise.models.info import METADATA_KEY, ModelInfo
 from anynoise.models.rebuilding import WEIGHT_PREFIX, NoiseFinder, describe
 from anynoise.models.weights import write_weights
+from anynoise.rounding import round_up
 from anynoise.training.recipe import Recipe
 
 
@@ -40,15 +40,27 @@ def serialise(network: nn.Module, info: ModelInfo, suffix: str) -> bytes:
     return model.SerializeToString()
 
 
+class _OnTheGrid(NoiseFinder):
+    """Tells the tracer that the engine aligns its tiles, which spares the graph its padding and cropping."""
+
+    def __init__(self, network: nn.Module, info: ModelInfo) -> None:
+        super().__init__(network, info)
+        self.alignment = info.alignment
+
+    def forward(self, image: Tensor) -> Tensor:
+        sides = (side // self.alignment * self.alignment for side in image.shape[2:])
+        return super().forward(image.view(*image.shape[:2], *sides))
+
+
 def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
     channels, alignment = info.channels * info.frames, info.alignment
-    side = alignment * math.ceil(32 / alignment)
+    side = round_up(32, alignment)
     sides = {2: alignment * torch.export.Dim("rows"), 3: alignment * torch.export.Dim("columns")}
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                NoiseFinder(network, info).eval(),
+                _OnTheGrid(network, info).eval(),
                 (torch.rand(2, channels, side, side + alignment),),
                 input_names=["image"],
                 output_names=["noise"],

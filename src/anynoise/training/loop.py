@@ -48,6 +48,12 @@ def rate_at(settings: Optimiser, step: int, done: float) -> float:
     return rate * rise * (min(1, (1 - done) / settings.cooldown) if settings.cooldown else 1)
 
 
+def set_rate(optimiser: torch.optim.Optimizer, rate: float) -> None:
+    """Each group of weights gets its share of the rate."""
+    for group in optimiser.param_groups:
+        group["lr"] = rate * group.get("share", 1)
+
+
 class Learner(lightning.LightningModule):
     def __init__(
         self,
@@ -93,21 +99,12 @@ class Learner(lightning.LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.recipe.optimiser
         dtype = torch.bfloat16 if self.recipe.run.precision == "bf16-mixed" else torch.float32
-        optimiser = (
-            Muon(self.network, settings.rate, settings.weight_decay, dtype)
-            if settings.kind == "muon"
-            else torch.optim.AdamW(
-                self.network.parameters(), settings.rate, weight_decay=settings.weight_decay
-            )
-        )
-        for group in optimiser.param_groups:
-            group["share"] = group["lr"] / settings.rate
-        return optimiser
+        if settings.kind == "muon":
+            return Muon(self.network, settings.rate, settings.weight_decay, dtype)
+        return torch.optim.AdamW(self.network.parameters(), settings.rate, weight_decay=settings.weight_decay)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        rate = rate_at(self.recipe.optimiser, self.global_step, self.done)
-        for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = rate * group["share"]
+        set_rate(self.trainer.optimizers[0], rate_at(self.recipe.optimiser, self.global_step, self.done))
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         loss = self._loss(*(part.contiguous(memory_format=torch.channels_last) for part in batch))

@@ -30,7 +30,7 @@ class Muon(torch.optim.Optimizer):
             inner = weight.ndim > 1 and min(weight.shape[:2]) >= _NARROWEST and "head_" not in name
             (matrices[weight.shape] if inner else others).append(weight)
         groups: list[dict[str, Any]] = [{"params": alike, "orthogonal": True} for alike in matrices.values()]
-        groups.append({"params": others, "orthogonal": False, "lr": _ADAM_SHARE * rate})
+        groups.append({"params": others, "orthogonal": False, "lr": _ADAM_SHARE * rate, "share": _ADAM_SHARE})
         super().__init__(groups, {"lr": rate, "weight_decay": weight_decay, "steps": 0})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from anynoise.rounding import round_up
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, noises
@@ -51,7 +52,7 @@ MIX = (
 
 def with_margin(side: int) -> int:
     """Room for filters that wrap around, in whole JPEG blocks."""
-    return -(-(side + 16) // 16) * 16
+    return round_up(side + 16, 16)
 
 
 def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice) -> noises.Pair:
