@@ -116,6 +116,18 @@ def test_a_killed_run_resumes():
     assert_as_unbroken("b.zarr")
 
 
+def test_a_later_releases_unfinished_store_is_left_alone(after):
+    interrupt(after, 6, "a.zarr", "b.zarr")
+    ledger = next(Path().glob(".anynoise-*/anynoise-unfinished.json"))
+    ledger.write_text('{"format": 2, "something new": 1}')
+    before = files_of(ledger.parent)
+    with pytest.raises(FormatError, match="a newer anynoise"):
+        run("a.zarr", "b.zarr")
+    assert files_of(ledger.parent) == before
+    run("a.zarr", "b.zarr", overwrite=True)
+    assert_as_unbroken("b.zarr")
+
+
 @pytest.mark.parametrize("change", ["strength", "model", "pixels", "input"])
 def test_another_run_is_never_mixed_in(after, change):
     interrupt(after, 6, "a.zarr", "b.zarr")

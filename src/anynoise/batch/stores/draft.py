@@ -26,6 +26,7 @@ from anynoise.formats.zarr.hierarchy import DOCUMENT_FILES
 
 _CLAIM = ".anynoise-run-"
 _SECONDS_BETWEEN_SAVES = 1.0
+_LEDGER_FORMAT = 1
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Ledger:
     blocks: dict[str, list[int]] = field(default_factory=dict)  # they number the tasks, so they never change
     first_undone: int = 0
     done_ahead: list[int] = field(default_factory=list)
+    format: int = _LEDGER_FORMAT
 
     def __contains__(self, task: int) -> bool:
         return task < self.first_undone or task in self.done_ahead
@@ -183,10 +185,15 @@ def _lies_in(inner: Place, outer: Place) -> bool:
 
 def _ledger_to_resume(folder: Folder, identity: str, output: Place, overwrite: bool) -> Ledger | None:
     try:
-        ledger = Ledger(**json.loads(folder.read(LEDGER)))
-    except (FileNotFoundError, ValueError, TypeError):
+        stored = json.loads(folder.read(LEDGER))
+        if stored["format"] > _LEDGER_FORMAT and not overwrite:
+            raise FormatError(
+                f"{output}: a newer anynoise left it unfinished. Upgrade to resume it, or pass --overwrite."
+            )
+        ledger = Ledger(**stored)
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
         return None
-    if identity and ledger.identity == identity:
+    if identity and (ledger.identity, ledger.format) == (identity, _LEDGER_FORMAT):
         return ledger
     if (ledger.first_undone or ledger.done_ahead) and not overwrite:
         raise FormatError(
