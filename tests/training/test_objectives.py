@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 import torch
@@ -15,7 +16,7 @@ from anynoise.models import load_model
 from anynoise.training import train
 from anynoise.training.data import Batches
 from anynoise.training.loop import rate_at
-from anynoise.training.pictures import find_pairs, find_pictures
+from anynoise.training.pictures import find_pairs, find_pictures, read_picture
 from anynoise.training.recipe import Optimiser, parse_recipe, read_recipe
 
 RECIPES = Path(__file__).parents[2] / "recipes"
@@ -75,6 +76,14 @@ def test_pairs_are_cut_turned_and_scaled_alike(tmp_path, shape, dtype):
     noisy, target = patches(find_pairs(tmp_path), 3, noise="pairs")
     assert target.std() > 0.1
     torch.testing.assert_close(noisy - target, torch.full_like(target, 0.2), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name, samples", [("a.png", 2), ("a.png", 3), ("a.png", 4), ("a.tif", 3)])
+def test_deep_colour_keeps_its_bits(tmp_path, name, samples):
+    pixels = np.random.default_rng(0).integers(0, 2**16, (8, 9, samples), np.uint16)
+    imagecodecs.imwrite(tmp_path / name, pixels)
+    wanted = pixels[..., :3] if samples > 2 else pixels[..., [0, 0, 0]]
+    np.testing.assert_allclose(read_picture(tmp_path / name), wanted / 65535, atol=1e-6)
 
 
 def test_unmatched_pairs_are_refused(tmp_path):

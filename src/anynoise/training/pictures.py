@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from anynoise.errors import TrainingError
+from anynoise.formats import open_image
 from anynoise.training.dice import Dice
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -67,11 +68,22 @@ def read_picture(source: Source) -> np.ndarray:
 def _decode(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as picture:
+            if picture.format in ("PNG", "TIFF") and picture.mode in ("RGB", "RGBA"):
+                return _in_full_depth(path)
             if picture.mode[0] not in "IF":
                 return np.asarray(picture.convert("RGB"), np.float32) / 255
             return np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
     except (OSError, ValueError) as error:
         raise TrainingError(f"{path}: not a picture that can be trained on ({error}).") from error
+
+
+def _in_full_depth(path: Path) -> np.ndarray:
+    """Pillow would cut 16-bit colour to 8 bits."""
+    with open_image(path) as source:
+        pixels = source.stacks[0].as_planes().read(0)
+    # Pillow also calls 16-bit grey with alpha RGBA.
+    samples = [0, 0, 0] if pixels.shape[2] == 2 else [0, 1, 2]
+    return pixels[..., samples] / np.float32(np.iinfo(pixels.dtype).max)
 
 
 class Pictures:
