@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from anynoise.analysis import psnr
 from anynoise.sampling import Sample, denoise_iteratively, inpaint
-from experiments.lab import Lab, Trial, images, mean_scores
+from experiments.lab import Lab, Trial, images, mean_scores, middle
 from experiments.report import SAMPLE_CREDIT, Report, panels, sample, show, table, unless_missing
 from experiments.scales import Variant
 from experiments.wne_sweeps import SWEEPS, twins
@@ -46,13 +46,16 @@ def _seen(clean: Tensor) -> Tensor:
 
 
 def iterated_scores(lab: Lab, variant: Variant) -> Scores:
-    trial = Trial("Set12", "gaussian", 10)
-
     def measure(network: nn.Module) -> Scores:
+        batches = [
+            [lab.tensor([middle(picture, lab.scale.crop)]) for picture in pair]
+            for pair in lab.test_pairs(Trial("Set12", "gaussian", 10))
+        ]
+        once = mean_scores([(images(network(noisy))[0], images(clean)[0]) for noisy, clean in batches])
         run = partial(denoise_iteratively, network, max_steps=lab.scale.sampler_steps)
-        return _follow((partial(run, noisy), clean) for noisy, clean in lab.batches(trial))
+        return _follow((partial(run, noisy), clean) for noisy, clean in batches) | {"one pass": once["psnr"]}
 
-    return lab.measured(variant, "iterated", measure) | {"one pass": lab.score(variant, trial)["psnr"]}
+    return lab.measured(variant, "iterated", measure)
 
 
 def inpainting_scores(lab: Lab, variant: Variant) -> Scores:
@@ -65,7 +68,7 @@ def inpainting_scores(lab: Lab, variant: Variant) -> Scores:
 
 
 def iterated(lab: Lab) -> Report:
-    """Table 11: iterated denoising of Set12 from σ = 10."""
+    """Table 11: iterated denoising of Set12 from σ = 10. Below the paper's scale, Set12 is cropped too."""
     rows = []
     for label, variant in NETWORKS.items():
         s = unless_missing(iterated_scores, lab, variant)
