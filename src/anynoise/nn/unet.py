@@ -9,6 +9,9 @@ from torch import Tensor, nn
 
 from anynoise.rounding import round_up
 
+# This weight must travel much further than the others, in the same steps.
+_OUTLIER_GAIN = 30
+
 
 def zeroed(convolution: nn.Conv2d) -> nn.Conv2d:
     """Starts at zero, so that its block starts as the identity."""
@@ -34,6 +37,8 @@ class UNet(nn.Module):
 
     It estimates the clean image, and a gate that says for each pixel how far to trust that
     estimate over the input. A shut gate leaves clean pictures and bright stars exactly as they are.
+    With `outliers`, the gate also sees how far each sample lies from its estimate, which singles out
+    an impulse more sharply than the features can.
     """
 
     bytes_per_pixel = 256
@@ -45,6 +50,7 @@ class UNet(nn.Module):
         widths: Sequence[int] = (32, 64, 96),
         depths: Sequence[int] = (1, 1, 2, 2, 1),
         up: str = "transposed",
+        outliers: bool = False,
     ) -> None:
         super().__init__()
         if up not in ("transposed", "nearest") or len(depths) != 2 * len(widths) - 1:
@@ -67,6 +73,7 @@ class UNet(nn.Module):
         )
         self.head_estimate = zeroed(nn.Conv2d(widths[0], channels * stride**2, 3, padding=1))
         self.head_gate = zeroed(nn.Conv2d(widths[0], channels * stride**2, 1))
+        self.head_outliers = nn.Parameter(torch.zeros(channels * stride**2, 1, 1)) if outliers else None
 
     @property
     def reach(self) -> int:
@@ -93,8 +100,10 @@ class UNet(nn.Module):
         x = self.features(z)
         # Half precision would round the gate, and the input that it lets through.
         estimate, gate = self.head_estimate(x).to(z.dtype), self.head_gate(x).to(z.dtype)
-        noise = torch.sigmoid(gate) * (to_depth(z, self.stride) - estimate)
-        return to_space(noise, self.stride)
+        departure = to_depth(z, self.stride) - estimate
+        if self.head_outliers is not None:
+            gate = gate + _OUTLIER_GAIN * self.head_outliers * departure.abs()
+        return to_space(torch.sigmoid(gate) * departure, self.stride)
 
 
 def _shuffling_kernel(channels: int, stride: int) -> Tensor:
