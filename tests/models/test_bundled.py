@@ -12,10 +12,8 @@ from anynoise.noise import add_noise
 
 # What docs/models.md says that `fast` cannot do yet. Better weights turn these red, to be struck off.
 MISSED = [
-    "test_each_noise_is_removed[fast-impulse-0.012-12]",
     "test_faint_counts_keep_their_mean[fast-0.5]",
     "test_patches_keep_their_means[fast]",
-    "test_clean_pictures_are_nearly_untouched[fast-small_text]",
 ]
 
 
