@@ -16,7 +16,6 @@ class Variant:
     """A recipe with another noise, level or backbone options.
 
     `length` multiplies the steps at the small and tiny scales only; networks that are compared share it.
-    With `large_patches`, a patch's deviation is near that of a whole picture.
     """
 
     recipe: str
@@ -24,20 +23,12 @@ class Variant:
     level: float | None = None
     options: Table = field(default_factory=dict, hash=False)
     length: float = 1
-    large_patches: bool = False
 
     @property
     def name(self) -> str:
         options = [f"{key}{value}".replace(" ", "").strip("[]") for key, value in self.options.items()]
         length = f"x{self.length}" if self.length != 1 else None
-        parts = [
-            self.recipe,
-            self.noise,
-            self.level,
-            *options,
-            length,
-            "large" if self.large_patches else None,
-        ]
+        parts = [self.recipe, self.noise, self.level, *options, length]
         return "_".join(str(part) for part in parts if part is not None)
 
 
@@ -54,7 +45,6 @@ class Scale:
     crop: int | None
     most_images: int | None
     patches: int
-    large_patches: Table = field(default_factory=dict)
     sampler_steps: int = 1000
     levels: tuple[float, ...] = (5, 10, 15, 25, 35, 50, 70, 90)
 
@@ -67,8 +57,6 @@ class Scale:
             "network": {"options": variant.options},
         }
         changes = [self.shared, self.by_backbone.get(read_recipe(path).network.backbone, {}), own]
-        if variant.large_patches:
-            changes.append(self.large_patches)
         if self.name in ("small", "tiny"):
             changes.append({"run": {"steps": round(variant.length * read_recipe(path, *changes).run.steps)}})
         return read_recipe(path, *changes)
@@ -109,7 +97,6 @@ SMALL = Scale(
     crop=96,
     most_images=24,
     patches=1024,
-    large_patches=_size({}, 3000, 4, 224),
 )
 
 _THIN = _size({"width": 24, "depth": 10}, 650, 4, 64)
@@ -127,7 +114,6 @@ TINY = Scale(
     crop=96,
     most_images=24,
     patches=1024,
-    large_patches=_size({"width": 16, "depth": 12}, 4000, 1, 224),
     sampler_steps=250,
     levels=(5, 10, 25, 50, 90),
 )
@@ -149,14 +135,6 @@ SMOKE = Scale(
     levels=(10, 25, 50),
 )
 
-PAPER = Scale(
-    "paper",
-    {},
-    {},
-    crop=None,
-    most_images=None,
-    patches=16384,
-    large_patches={"data": {"batch": 12, "patch": 224}},
-)
+PAPER = Scale("paper", {}, {}, crop=None, most_images=None, patches=16384)
 
 SCALES = {scale.name: scale for scale in (SMALL, TINY, PAPER, SMOKE)}

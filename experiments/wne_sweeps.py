@@ -1,7 +1,7 @@
 """WNE: train at one noise level, and test at many."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from anynoise.analysis import psnr
 from anynoise.noise import add_noise
@@ -68,13 +68,6 @@ SWEEPS = {
         Panel(f"{title}, trained longer at σ = 10", twins(title.lower(), 10, length=length), 10)
         for title, length in (("DnCNN", 10), ("SwinIR", 2))
     ],
-    "large-patches": [
-        Panel(
-            "DnCNN at σ = 10, on large patches",
-            {label: replace(variant, large_patches=True) for label, variant in twins("dncnn", 10).items()},
-            10,
-        )
-    ],
     "dncnn": _gaussian("dncnn"),
     "swinir": _gaussian("swinir"),
     "noise2noise": [
@@ -96,7 +89,6 @@ SWEEPS = {
 }
 CAPTIONS = {
     "headline": "Figures 3 and 4 at σ = 10, with the twins trained several times as long.",
-    "large-patches": "Not in the paper: Figure 3 at σ = 10, with patches nearly as large as the test images.",
     "dncnn": "Figures 3 and 12: the DnCNN sweeps.",
     "swinir": "Figures 4 and 13: the SwinIR sweeps.",
     "noise2noise": "Figure 16: sweeps of networks that never saw a clean target.",
