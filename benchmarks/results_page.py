@@ -47,7 +47,7 @@ class Measured:
 def write(measured: Measured, folder: Path) -> None:
     (folder / "results.md").write_text(_text(measured), "utf-8")
     save_figure(_quality_against_time(measured), folder / "results-plot.webp")
-    save_figure(_side_by_side(measured), folder / "results-pictures.webp")
+    save_figure(_side_by_side(measured), folder / "results-pictures.webp", quality=96)
 
 
 def losses(rows: dict[str, Row], peers: list[str]) -> list[tuple[str, str, float]]:
@@ -61,7 +61,7 @@ def _text(measured: Measured) -> str:
     summary = table(
         ["Denoiser", "Seconds for 12 megapixels", "Speed, against OIDN", "Mean dB, against `default`"],
         [
-            [name, f"{time:.1f}", f"{seconds['OIDN'] / time:.2f}×", f"{measured.mean_lead(name):+.2f}"]
+            [name, f"{time:.1f}", f"{seconds['OIDN'] / time:.3g}×", f"{measured.mean_lead(name):+.2f}"]
             for name, time in seconds.items()
         ],
     )
@@ -106,7 +106,7 @@ def _quality_against_time(measured: Measured) -> Figure:
 
 
 def _side_by_side(measured: Measured) -> Figure:
-    figure, grid = panels(len(measured.pictures), 1 + len(measured.seconds), size=1.9)
+    figure, grid = panels(len(measured.pictures), 1 + len(measured.seconds), size=2.3)
     for row, (noise, pictures) in zip(grid, measured.pictures.items(), strict=True):
         for axes, (name, (picture, score)) in zip(row, pictures.items(), strict=True):
             show(axes, picture, f"{name}: {score:.1f} dB")

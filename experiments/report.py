@@ -74,8 +74,8 @@ def sample(colour: bool, side: int) -> np.ndarray:
     )
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, quality: int = 80) -> None:
     """As WebP, which keeps all the figures together under a megabyte."""
     drawn = io.BytesIO()
     figure.savefig(drawn, format="png", dpi=85)
-    Image.open(drawn).convert("RGB").save(path, quality=80, method=6)
+    Image.open(drawn).convert("RGB").save(path, quality=quality, method=6)

@@ -25,7 +25,7 @@ def test_the_page_states_ratios_losses_and_the_networks_share(tmp_path):
     )
 
     lines = (tmp_path / "results.md").read_text("utf-8").splitlines()
-    assert "| default | 10.0 | 3.20× | +0.00 |" in lines
+    assert "| default | 10.0 | 3.2× | +0.00 |" in lines
     assert "| BM3D | 640.0 | 0.05× | +0.50 |" in lines
     assert "| lost | OIDN | 0.50 |" in lines
     assert "| fast | 5.00 | 4.00 | 80% |" in lines
