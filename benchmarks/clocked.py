@@ -1,5 +1,6 @@
-"""The `anynoise` command, which then prints the seconds that it spent inside the network."""
+"""The `anynoise` command, which then prints the seconds in which the network was running."""
 
+import math
 import sys
 import time
 
@@ -7,18 +8,27 @@ from anynoise.cli import main
 from anynoise.models.onnx_runner import onnxruntime
 
 _run = onnxruntime.InferenceSession.run
-_seconds: list[float] = []
+_spans: list[tuple[float, float]] = []
 
 
 def _clocked_run(*arguments: object) -> object:
     start = time.perf_counter()
     result = _run(*arguments)
-    _seconds.append(time.perf_counter() - start)
+    _spans.append((start, time.perf_counter()))
     return result
+
+
+def covered(spans: list[tuple[float, float]]) -> float:
+    """Runs overlap, and a moment counts once."""
+    total, reached = 0.0, -math.inf
+    for start, end in sorted(spans):
+        total += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
 
 
 if __name__ == "__main__":
     onnxruntime.InferenceSession.run = _clocked_run
     status = main()
-    print(sum(_seconds))
+    print(covered(_spans))
     sys.exit(status)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from benchmarks.clocked import covered
 from benchmarks.results_page import Measured, Row, losses, write
 
 ROWS = {
@@ -31,6 +32,10 @@ def test_the_page_states_ratios_losses_and_the_networks_share(tmp_path):
     assert "| fast | 5.00 | 4.00 | 80% |" in lines
     assert not any(line.startswith("| lost | fast") for line in lines)
     assert len(list(tmp_path.glob("*.webp"))) == 2
+
+
+def test_overlapping_runs_count_once():
+    assert covered([(1, 4), (0, 2), (2, 3), (6, 7)]) == 5
 
 
 def test_the_clocked_command_denoises_and_prints_the_networks_time(tmp_path):

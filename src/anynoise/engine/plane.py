@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from anynoise.engine import blended
 from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
+from anynoise.engine.lanes import LANES, in_lanes, tiles_for_lanes
 from anynoise.engine.missing import fill, find_missing
 from anynoise.engine.settings import Settings
 from anynoise.engine.tiling import Region, tile_shape, tiles, widen, within
@@ -55,15 +57,30 @@ class PlaneDenoiser:
         elif info.tiling != "exact":
             yield whole, self._noise_in_whole(plane, advance)
         else:
-            for tile in tiles(plane.shape[1:], self.tile_shape(plane.shape[1:])):
-                yield tile, self.noise_in(plane, tile)
+            for tile, noise in self._noise_by_tile(plane):
+                yield tile, noise
                 advance(plane[0, *tile].size)
+
+    def _noise_by_tile(self, plane: np.ndarray) -> Iterator[tuple[Region, np.ndarray]]:
+        shape = plane.shape[1], plane.shape[2]
+        may_share = self.threads % LANES == 0 and getattr(self.model, "runs_side_by_side", False)
+        if (
+            may_share
+            and not self.settings.tile
+            and (regions := tiles_for_lanes(shape, self.halo, self.alignment, self._pixels_at_once))
+        ):
+            lane = replace(self, threads=self.threads // LANES)
+            return zip(regions, in_lanes(partial(lane.noise_in, plane), regions), strict=True)
+        return ((tile, self.noise_in(plane, tile)) for tile in tiles(shape, self.tile_shape(shape)))
+
+    @property
+    def _pixels_at_once(self) -> int:
+        return self.settings.memory_bytes // self.model.info.bytes_per_pixel
 
     def tile_shape(self, shape: tuple[int, int]) -> tuple[int, int]:
         if self.settings.tile:
             return (round_up(self.settings.tile, self.alignment),) * 2
-        pixels = self.settings.memory_bytes // self.model.info.bytes_per_pixel
-        return tile_shape(shape, self.halo, self.alignment, pixels)
+        return tile_shape(shape, self.halo, self.alignment, self._pixels_at_once)
 
     def noise_in(self, plane: np.ndarray, tile: Region) -> np.ndarray:
         """What the model would remove from the tile, in the plane's units."""

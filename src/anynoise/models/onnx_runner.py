@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +22,11 @@ _PROVIDERS = ["CPUExecutionProvider"]
 
 
 class OnnxModel:
+    runs_side_by_side = True
+
     def __init__(self, path: Path) -> None:
         self._graph = path.read_bytes()
-        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+        self._idle: dict[int, list[onnxruntime.InferenceSession]] = {}
         self._lock = threading.Lock()
         # Only for the metadata: it is quick to make, and starts no threads on cores that may not be ours.
         options = _options(1)
@@ -34,15 +38,23 @@ class OnnxModel:
         self.info = ModelInfo.from_stored(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
 
     def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
-        return self._session(threads).run(None, {"image": tiles})[0]
+        with self._session(threads) as session:
+            return session.run(None, {"image": tiles})[0]
 
-    def _session(self, threads: int) -> onnxruntime.InferenceSession:
+    @contextmanager
+    def _session(self, threads: int) -> Iterator[onnxruntime.InferenceSession]:
+        """Runs that overlap get a session each, since a session's threads serve all its runs."""
         with self._lock:
-            if threads not in self._sessions:
-                self._sessions[threads] = onnxruntime.InferenceSession(
-                    self._graph, _options(threads), _PROVIDERS
-                )
-            return self._sessions[threads]
+            idle = self._idle.setdefault(threads, [])
+            session = (
+                idle.pop()
+                if idle
+                else onnxruntime.InferenceSession(self._graph, _options(threads), _PROVIDERS)
+            )
+        try:
+            yield session
+        finally:
+            idle.append(session)
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:

@@ -1,0 +1,42 @@
+"""Run two tiles side by side, each on half the threads and half the memory.
+
+Parts of a tile's work use one thread, and the other tile fills those gaps.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from anynoise.engine.tiling import Region, tile_shape, tiles
+
+LANES = 2
+# Smaller tiles lose more to their halos than the lanes gain.
+_LEAST_PIXELS = 1_500_000
+
+
+def tiles_for_lanes(shape: tuple[int, int], halo: int, alignment: int, pixels: int) -> list[Region]:
+    """Tiles that keep both lanes busy to the end, within `pixels` in all; none if lanes would not pay."""
+    each = pixels // LANES
+    if _LEAST_PIXELS <= each < shape[0] * shape[1] and (8 * halo) ** 2 <= each:
+        for tenths in (10, 9, 8, 7):
+            regions = tiles(shape, tile_shape(shape, halo, alignment, each * tenths // 10))
+            if len(regions) % LANES == 0:
+                return regions
+    return []
+
+
+def in_lanes(work: Callable[[Region], np.ndarray], regions: Sequence[Region]) -> Iterator[np.ndarray]:
+    """The results in order. Work runs only one tile ahead of the lanes, so that results cannot pile up."""
+    pool = ThreadPoolExecutor(LANES)
+    pending: deque[Future[np.ndarray]] = deque()
+    try:
+        for region in regions:
+            pending.append(pool.submit(work, region))
+            if len(pending) > LANES:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
