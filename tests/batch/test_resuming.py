@@ -184,7 +184,7 @@ def test_a_cluster_gives_the_same_store_though_a_worker_is_killed(after):
     def state():
         loaded = loading._load_copy.cache_info().misses
         model = loading.load_model(loading.portable("fast"))
-        return loaded, list(model._sessions), "torch" in sys.modules
+        return loaded, list(model._idle), "torch" in sys.modules
 
     shape = {"n_workers": 2, "threads_per_worker": 1}
     place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}

@@ -46,15 +46,14 @@ class OnnxModel:
         """Runs that overlap get a session each, since a session's threads serve all its runs."""
         with self._lock:
             idle = self._idle.setdefault(threads, [])
-            session = (
-                idle.pop()
-                if idle
-                else onnxruntime.InferenceSession(self._graph, _options(threads), _PROVIDERS)
-            )
+            if not idle:
+                idle.append(onnxruntime.InferenceSession(self._graph, _options(threads), _PROVIDERS))
+            session = idle.pop()
         try:
             yield session
         finally:
-            idle.append(session)
+            with self._lock:
+                idle.append(session)
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:
