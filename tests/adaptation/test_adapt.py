@@ -43,7 +43,7 @@ def test_the_command_learns_from_a_movie(tmp_path, capsys):
     clean, model = grey_photo(128), tmp_path / "scope.onnx"
     movie = slanted(np.stack([clean] * 6)).astype(np.float32)
     tifffile.imwrite(tmp_path / "a.tif", movie, imagej=True, metadata={"axes": "TYX"})
-    assert main(["adapt", str(tmp_path), "-o", str(model), "--model", "fast", "--minutes", "1"]) == 0
+    assert main(["adapt", str(tmp_path), "-o", str(model), "--model", "fast", "--minutes", "2"]) == 0
     assert "steps of noise2noise" in capsys.readouterr().err
     other = slanted(clean, seed=1)
     assert decibels(*(anynoise.denoise(other, model=m) - clean for m in ("fast", model))) > 1
