@@ -29,13 +29,13 @@ def open_image_denoise(noisy: np.ndarray, sigma: float) -> np.ndarray:
 
 def non_local_means(noisy: np.ndarray, sigma: float) -> np.ndarray:
     colour = -1 if noisy.ndim == 3 else None
-    return denoise_nl_means(noisy, 5, 6, 0.6 * sigma, sigma=sigma, channel_axis=colour) if sigma else noisy
+    return denoise_nl_means(noisy, 5, 6, 0.6 * sigma, sigma=sigma, channel_axis=colour)
 
 
 def block_matching(noisy: np.ndarray, sigma: float) -> np.ndarray:
     profile = bm3d.BM3DProfile()
     profile.num_threads = usable_cores()
-    return (bm3d.bm3d_rgb if noisy.ndim == 3 else bm3d.bm3d)(noisy, sigma, profile) if sigma else noisy
+    return (bm3d.bm3d_rgb if noisy.ndim == 3 else bm3d.bm3d)(noisy, sigma, profile)
 
 
 def denoisers(idf_weights: Path) -> dict[str, Denoiser]:
