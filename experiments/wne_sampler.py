@@ -55,7 +55,7 @@ def iterated_scores(lab: Lab, variant: Variant) -> Scores:
         run = partial(denoise_iteratively, network, max_steps=lab.scale.sampler_steps)
         return _follow((partial(run, noisy), clean) for noisy, clean in batches) | {"one pass": once["psnr"]}
 
-    return lab.measured(variant, "iterated", measure)
+    return lab.measured(variant, f"iterated, crop {lab.scale.crop}", measure)
 
 
 def inpainting_scores(lab: Lab, variant: Variant) -> Scores:
