@@ -15,7 +15,7 @@ from anynoise.batch.cropping import cropped, plan_cut
 from anynoise.batch.denoising import PieceDenoiser, result_of
 from anynoise.batch.neighbours import NeighbourReader, require_axis
 from anynoise.batch.options import Options
-from anynoise.batch.overlap import Turns, one_ahead, worker
+from anynoise.batch.overlap import Turns, one_ahead
 from anynoise.batch.planning import Job
 from anynoise.batch.residual import Residual
 from anynoise.engine.blocks import Reach
@@ -34,6 +34,7 @@ from anynoise.formats import (
 )
 from anynoise.formats.opening import is_gzipped
 from anynoise.formats.saving import gzipping, left_behind, require_fit
+from anynoise.threads import workers
 
 # With reading and writing overlapped: one read, one waiting, one in and one out of the engine, one written.
 _PIECES_IN_FLIGHT = 5
@@ -152,7 +153,7 @@ class FileRun:
     def _denoised(
         self, stacks: list[Stack], regions: Sequence[Region | None], residuals: list[Residual]
     ) -> Iterator[Stack]:
-        reading, denoising = (self._held.enter_context(worker()) for _ in range(2))
+        reading, denoising = (self._held.enter_context(workers(1)) for _ in range(2))
         budget, work = self.options.settings.memory_bytes, 0
 
         def advance(pixels: int) -> None:

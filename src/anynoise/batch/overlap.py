@@ -44,15 +44,6 @@ class Turns:
                 self._change.notify_all()
 
 
-@contextmanager
-def worker() -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(1)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def one_ahead(stack: Stack, pool: ThreadPoolExecutor) -> Stack:
     """The same stack, which makes its next piece in `pool` while the caller uses this one."""
     started: dict[int, Future[np.ndarray]] = {}

@@ -3,7 +3,6 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +16,7 @@ from anynoise.batch.planning import Job
 from anynoise.errors import AnynoiseError, InputError, ModelError, needs_extra
 from anynoise.formats import Stack, UnsupportedError
 from anynoise.formats.places import is_store
+from anynoise.threads import workers
 
 _FILES_AT_ONCE = 3
 
@@ -41,13 +41,12 @@ def run_jobs(
 ) -> Iterator[Iterator[Outcome]]:
     """Gives the outcomes in order. Leaving the block early abandons the files that are not finished."""
     turns = Turns(room=options.settings.memory_bytes // 4)
-    with warnings.catch_warnings(), ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+    with warnings.catch_warnings(), workers(_FILES_AT_ONCE) as pool:
         divert_warnings()
         try:
             yield pool.map(lambda job: _attempt(job, options, turns, progress), jobs)
         finally:
             turns.stopped.set()
-            pool.shutdown(cancel_futures=True)
 
 
 def run_job(

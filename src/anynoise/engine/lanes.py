@@ -5,11 +5,12 @@ Parts of a tile's work use one thread, and the other tile fills those gaps.
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import numpy as np
 
 from anynoise.engine.tiling import Region, tile_shape, tiles
+from anynoise.threads import workers
 
 LANES = 2
 # Smaller tiles lose more to their halos than the lanes gain.
@@ -29,14 +30,11 @@ def tiles_for_lanes(shape: tuple[int, int], halo: int, alignment: int, pixels: i
 
 def in_lanes(work: Callable[[Region], np.ndarray], regions: Sequence[Region]) -> Iterator[np.ndarray]:
     """The results in order. Work runs only one tile ahead of the lanes, so that results cannot pile up."""
-    pool = ThreadPoolExecutor(LANES)
     pending: deque[Future[np.ndarray]] = deque()
-    try:
+    with workers(LANES) as pool:
         for region in regions:
             pending.append(pool.submit(work, region))
             if len(pending) > LANES:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
