@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from anynoise.nn.unet import UNet, to_depth, to_space, zeroed
+from anynoise.nn.layers import zeroed
+from anynoise.nn.statistics import Local
+from anynoise.nn.unet import UNet, to_depth, to_space
 
 
 class Fuser(UNet):
@@ -22,8 +24,8 @@ class Fuser(UNet):
         self.frames, width = frames, self.stem.out_channels
         self.head_estimate = zeroed(nn.Conv2d(width, self.stride**2, 3, padding=1))
 
-    def forward(self, z: Tensor) -> Tensor:
-        x, middle = self.features(z), self.frames // 2
+    def forward(self, z: Tensor, local: Local | None = None) -> Tensor:
+        x, middle = self.features(z, local), self.frames // 2
         planes = to_depth(z, self.stride).unflatten(1, (self.frames, -1))
         estimate = self.head_estimate(x).to(z.dtype)[:, None]
         others = torch.cat([planes[:, :middle], estimate, planes[:, middle + 1 :]], 1)

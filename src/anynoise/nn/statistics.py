@@ -15,12 +15,21 @@ _POOLS = {1: F.avg_pool1d, 2: F.avg_pool2d, 3: F.avg_pool3d}
 _INTERPOLATIONS = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
 
+class Local(NamedTuple):
+    """What local pooling found: the image less its mean, and the mean and the spread of each cell."""
+
+    centred: Tensor
+    mean: Tensor
+    spread: Tensor
+
+
 class Statistics(NamedTuple):
     """`spread` is exactly 0 where the input is constant."""
 
     mean: Tensor
     centred: Tensor
     spread: Tensor
+    local: Local | None = None
 
 
 def pooled_statistics(y: Tensor, first_axis: int) -> Statistics:
@@ -53,7 +62,9 @@ def local_statistics(y: Tensor) -> Statistics:
     rounding = worst_rounding * mean_cells.abs().amax(1, keepdim=True)
     spread_cells = torch.where(spread_cells > rounding, spread_cells, 0)
     spread = _to_pixels(spread_cells, y)
-    return Statistics(torch.where(spread > 0, mean, y), centred, spread)
+    return Statistics(
+        torch.where(spread > 0, mean, y), centred, spread, Local(centred, mean_cells, spread_cells)
+    )
 
 
 def local_halo(reach: int) -> int:
@@ -63,14 +74,18 @@ def local_halo(reach: int) -> int:
     return reach
 
 
+def among_neighbours(cells: Tensor) -> Tensor:
+    rank = cells.ndim - 2
+    return _POOLS[rank](F.pad(cells, [1, 1] * rank, mode="replicate"), 3, 1)
+
+
 def _to_cells(y: Tensor) -> Tensor:
     """Means of cells, each averaged with its neighbours."""
     rank = y.ndim - 2
     padding = [amount for side in reversed(y.shape[2:]) for amount in (0, -side % CELL)]
     if not _in_whole_cells(y):
         y = F.pad(y, padding, mode="replicate")
-    cells = _POOLS[rank](y, CELL)
-    return _POOLS[rank](F.pad(cells, [1, 1] * rank, mode="replicate"), 3, 1)
+    return among_neighbours(_POOLS[rank](y, CELL))
 
 
 def _to_pixels(cells: Tensor, like: Tensor) -> Tensor:

@@ -66,6 +66,8 @@ class NormalizationEquivariant(nn.Module):
         self.form, self.pooling, self.eps = form, pooling, eps
         self.target_mean, self.target_std = target_mean, target_std
         self.sigma_argument = sigma_argument
+        if getattr(backbone, "reads_local_statistics", False) and pooling != "local":
+            raise InputError(f"This backbone needs pooling='local', not {pooling!r}.")
         further = list(inspect.signature(backbone.forward).parameters)[1:]
         self._sigma_position = further.index(sigma_argument) if sigma_argument in further else None
 
@@ -93,7 +95,7 @@ class NormalizationEquivariant(nn.Module):
             raise InputError(
                 f"Expected (batch, channels) and 1 to 3 spatial axes, not shape {tuple(y.shape)}."
             )
-        mean, centred, spread = self._statistics(y.to(torch.promote_types(y.dtype, torch.float32)))
+        mean, centred, spread, local = self._statistics(y.to(torch.promote_types(y.dtype, torch.float32)))
         if self.eps:
             spread = spread + self.eps
         if self.target_std != 1:
@@ -109,6 +111,8 @@ class NormalizationEquivariant(nn.Module):
             kwargs = {**kwargs, name: _scale_sigma(kwargs[name], divisor, weight.dtype)}
         elif (at := self._sigma_position) is not None and at < len(args):
             args = (*args[:at], _scale_sigma(args[at], divisor, weight.dtype), *args[at + 1 :])
+        if getattr(self.backbone, "reads_local_statistics", False):
+            kwargs = {**kwargs, "local": local}
         return mean, spread, self.backbone(z.to(weight.dtype), *args, **kwargs).to(z.dtype)
 
     def _statistics(self, y: Tensor) -> Statistics:
