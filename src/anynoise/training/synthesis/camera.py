@@ -9,6 +9,8 @@ from anynoise.training.synthesis.filters import (
     as_saved,
     blur,
     clouds,
+    filtered,
+    frequencies,
     jpeg,
     recolour,
     to_luma_chroma,
@@ -91,6 +93,7 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor, Tensor
 
     balance = (gains * sites).sum(1, keepdim=True)
     noise = _demosaic((noisy - clean) * balance, noisy * balance, sites, dice)
+    noise = dice.sometimes(0.65, _disguised(noise, dice), noise)
 
     def develop(light: Tensor) -> Tensor:
         return (light.clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
@@ -126,4 +129,42 @@ def _demosaic(mosaic: Tensor, guide: Tensor, sites: Tensor, dice: Dice) -> Tenso
     others = (mosaic - base) * sites[:, ::2]
     for axis in (2, 3):
         others = others + around(others, 1, axis)
-    return torch.cat([others[:, :1] + base, green, others[:, 1:] + base], 1)
+    rough = torch.cat([others[:, :1] + base, green, others[:, 1:] + base], 1)
+
+    # Refining smooths the colours' differences, and puts each measured sample back.
+    sideways = dice.sometimes(0.7, sideways, 0.5)
+    hues = rough - green
+    hues = torch.lerp(
+        hues, torch.lerp(around(hues, 1, 2), around(hues, 1, 3), sideways), dice.uniform(n, 0.3, 0.8)
+    )
+    return dice.sometimes(0.4, hues + mosaic - (hues * sites).sum(1, keepdim=True), rough)
+
+
+def _disguised(noise: Tensor, dice: Dice) -> Tensor:
+    """The noise with another spectrum, and some fresh noise of its local size.
+
+    A network learns the exact traces of a few demosaicing methods, and then takes any other's for texture.
+    """
+    n = len(noise)
+    down, across = (2 * torch.pi * along for along in frequencies(noise))
+    shapes = [
+        (down.cos() + across.cos()) / 2,
+        down.cos() * across.cos(),
+        ((2 * down).cos() + (2 * across).cos()) / 2,
+    ]
+    # Every shape is 1 at zero frequency, so the mean stays.
+    tilt = sum(
+        (0.15 * dice.normal(n, 1, 1, 1) + 0.15 * dice.normal(n, 3, 1, 1)) * (shape - 1) for shape in shapes
+    )
+    response = torch.exp(dice.uniform(n, 0.2, 1.2) * tilt)
+    noise = dice.sometimes(0.6, to_rgb(filtered(to_luma_chroma(noise), response)), filtered(noise, response))
+
+    fresh = dice.normal(*noise.shape) * dice.uniform(n) + dice.normal(n, 1, *noise.shape[2:]) * dice.uniform(
+        n
+    )
+    fresh = fresh - dice.uniform(n) * blur(fresh, dice.uniform(n, 0.6, 1.5))
+    size = blur(noise.square(), 4).clamp_min(0).sqrt()
+    noise = noise + dice.sometimes(0.5, dice.uniform(n, 0, 0.6), 0) * size * fresh
+    # Good demosaicing leaves no chequerboard in the brightness.
+    chequered = ((1 - down.cos()) * (1 - across.cos()) / 4) ** dice.uniform(n, 1, 4)
+    return noise - dice.sometimes(0.5, dice.uniform(n, 0.4, 0.9), 0) * filtered(noise[:, 1:2], chequered)

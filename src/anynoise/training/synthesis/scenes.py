@@ -66,6 +66,26 @@ def collages(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     return blur(x.clamp(0, 1), dice.uniform(n, 0.35, 1)).clamp(0, 1)
 
 
+def weaves(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+    """Photographs with fine stripes and lattices on them, as in cloth, brickwork and crystals."""
+    line = torch.arange(side, device=dice.device)
+    period, angle = dice.log_uniform(n, 2.5, 14), dice.uniform(n, 0, 6.283)
+    angle = dice.sometimes(0.2, (angle / 1.571).round() * 1.571, angle)
+    pattern = torch.zeros(n, 1, side, side, device=dice.device)
+    for share in (1, 0.45, 0.15):
+        folds = dice.log_uniform(n, 0.1, 6) * clouds(n, side, dice, 12, 40)
+        wave = torch.sin(6.283 / period * (line * angle.cos() + line[:, None] * angle.sin() + folds))
+        sharpness = dice.log_uniform(n, 0.1, 0.5) * period
+        pattern += dice.chance(n, share) * torch.tanh(sharpness * (wave + dice.uniform(n, -0.6, 0.6)))
+        period, angle = period * dice.log_uniform(n, 0.8, 1.3), angle + dice.uniform(n, 1, 1.7)
+    cover = torch.sigmoid(
+        dice.log_uniform(n, 2, 30) * (clouds(n, side, dice, 8, 40) + dice.uniform(n, -0.5, 1))
+    )
+    contrast = dice.log_uniform(n, 0.1, 0.9) * dice.sometimes(0.3, dice.uniform(n, channels=3), 1)
+    x = photographs(pictures, n, side, dice)
+    return (x + contrast * cover * pattern * (0.1 + 0.7 * x)).clamp(0, 1)
+
+
 def charts(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     """Rectangles of even colour, whose means must not drift towards their neighbours'."""
     rows, columns = torch.arange(side, device=dice.device) > side * dice.random(2, n, 1, 1, 1)
@@ -151,6 +171,7 @@ EVERYDAY: Mapping[Scene, float] = {
     turned: 8,
     soft: 6,
     collages: 6,
+    weaves: 4,
     lettering: 2,
     charts: 5,
     flats: 1,
