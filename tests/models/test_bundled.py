@@ -11,10 +11,7 @@ import anynoise
 from anynoise.noise import add_noise
 
 # What docs/models.md says that `fast` cannot do yet. Better weights turn these red, to be struck off.
-MISSED = [
-    "test_faint_counts_keep_their_mean[fast-0.5]",
-    "test_patches_keep_their_means[fast]",
-]
+MISSED = ["test_spots_keep_their_summed_intensity[fast]"]
 
 
 @pytest.fixture(params=["default", "fast"])

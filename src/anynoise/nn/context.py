@@ -50,7 +50,8 @@ def survey(local: Local, kernels: Tensor) -> Tensor:
     detail = _detail(local.centred, kernels)
     padded = detail + 2 * _LEAST * spread
     # A mask or a blown highlight has next to no detail, and would drag the floor beside it to zero.
-    weight = varies * detail / padded
+    # What little it has may be rounding error, which depends on the units, so that counts for nothing.
+    weight = varies * detail / padded * (detail / spread / _LEAST - 1).clamp(0, 1)
     # A harmonic mean follows the quietest places, and no star or edge can raise it far.
     counted = _widely(weight)
     floor = counted / (_widely(weight / padded) * spread + _LEAST)

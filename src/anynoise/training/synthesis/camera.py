@@ -31,7 +31,7 @@ def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A camera's own JPEG: the noise is smoothed, sharpened again and compressed."""
     n = len(x)
     x = _with_highlights(x * dice.uniform(n, 0.5, 1.3).clamp_max(1), dice)
-    noisy, x, mirrored = _expose(x, dice.log_uniform(n, 2e-4, 9e-3), dice)
+    noisy, x, mirrored = _expose(x, dice.log_uniform(n, 1.3e-4, 9e-3), dice)
     # A camera reduces the noise before its tone curve, so what is left does not darken the picture.
     noise = to_luma_chroma(noisy - mirrored) / 2
     luma, chroma = noise[:, :1], noise[:, 1:]
@@ -47,7 +47,8 @@ def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 
     fine = blur(chroma, dice.uniform(n, 0.6, 2.2)) * dice.log_uniform(n, 0.1, 1)
     blotches = blur(chroma, dice.log_uniform(n, 1.6, 6)) * dice.log_uniform(n, 0.3, 2)
-    y = x + to_rgb(torch.cat([luma, fine + blotches], 1))
+    left = to_rgb(torch.cat([luma, fine + blotches], 1))
+    y = x + dice.sometimes(0.5, _disguised(left, dice), left)
     return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x.clamp(0, 1)
 
 
@@ -93,7 +94,7 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor, Tensor
 
     balance = (gains * sites).sum(1, keepdim=True)
     noise = _demosaic((noisy - clean) * balance, noisy * balance, sites, dice)
-    noise = dice.sometimes(0.65, _disguised(noise, dice), noise)
+    noise = dice.sometimes(0.85, _disguised(noise, dice), noise)
 
     def develop(light: Tensor) -> Tensor:
         return (light.clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe

@@ -175,13 +175,13 @@ EVERYDAY: Mapping[Scene, float] = {
     lettering: 2,
     charts: 5,
     flats: 1,
-    stars: 2,
+    stars: 4,
     cells: 2,
 }
 THROUGH_A_LENS: Mapping[Scene, float] = {
-    soft: 60,
-    turned: 15,
-    photographs: 17,
+    soft: 76,
+    turned: 10,
+    photographs: 8,
     collages: 6,
     flats: 1,
     stars: 1,
