@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from anynoise.nn.layers import zeroed
+from anynoise.nn.layers import fixed_convolution, magnitude, zeroed
 from anynoise.nn.statistics import CELL, Local, among_neighbours
 
 _WINDOW = 7  # cells
@@ -71,18 +71,17 @@ def _widely(cells: Tensor) -> Tensor:
 def detail_kernels(channels: int) -> Tensor:
     """Chequerboards, which edges disturb least: of pixels in three phases, and of 2 × 2 blocks.
 
-    Each is for every channel and for their mean, and comes with either sign.
+    Each is for every channel and for their mean.
     """
     odd, even = torch.tensor([[1.0, -1, 0, 0], [0, 1, -1, 0]]) / 2**0.5
     blocks = torch.tensor([0.5, 0.5, -0.5, -0.5])
     boards = torch.stack([odd.outer(odd), even.outer(even), odd.outer(even), blocks.outer(blocks)])
     colours = torch.cat([torch.eye(channels), torch.full((1, channels), 1 / channels)])
-    kernels = (boards[:, None, None] * colours[..., None, None]).flatten(0, 1)
-    return torch.cat([kernels, -kernels])
+    return (boards[:, None, None] * colours[..., None, None]).flatten(0, 1)
 
 
 def _detail(centred: Tensor, kernels: Tensor) -> Tensor:
-    """The mean size of each octave. ONNX Runtime fuses a ReLU, so two of those cost less than one abs."""
-    halves = F.avg_pool2d(F.relu(F.conv2d(centred, kernels.to(centred.dtype), None, 2, 1)), CELL // 2)
-    boards = halves.unflatten(1, (2, 4, -1)).sum(1)
+    """The mean size of each octave."""
+    sizes = magnitude(fixed_convolution(centred, kernels, 2, 1))
+    boards = F.avg_pool2d(sizes, CELL // 2).unflatten(1, (4, -1))
     return torch.cat([boards[:, :3].mean(1), boards[:, 3]], 1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from anynoise.errors import InputError
 from anynoise.nn.context import Context
-from anynoise.nn.layers import zeroed
+from anynoise.nn.layers import fixed_convolution, zeroed
 from anynoise.nn.statistics import CELL, Local
 from anynoise.rounding import round_up
 
@@ -127,7 +127,7 @@ def _shuffling_kernel(channels: int, stride: int) -> Tensor:
 
 def to_depth(x: Tensor, stride: int) -> Tensor:
     if torch.onnx.is_in_onnx_export():
-        return F.conv2d(x, _shuffling_kernel(x.shape[1], stride), stride=stride)
+        return fixed_convolution(x, _shuffling_kernel(x.shape[1], stride), stride)
     return F.pixel_unshuffle(x, stride)
 
 
