@@ -53,7 +53,24 @@ def test_the_halo_covers_everything_that_a_tile_depends_on(model):
     assert (felt.min(), felt.max()) == (16, 2 * halo + 23)
 
 
-def test_a_cameras_own_jpeg_is_as_bright_as_its_target():
-    grey = torch.full((64, 3, 64, 64), 0.2)
-    noisy, target = camera.in_camera(grey, Dice([0], torch.device("cpu")))
+@pytest.mark.parametrize("noise", [camera.in_camera, camera.unknown])
+def test_a_cameras_own_jpeg_is_as_bright_as_its_target(noise):
+    noisy, target = noise(torch.full((64, 3, 64, 64), 0.2), Dice([0], CPU))
     assert 255 * (noisy - target).mean().abs() < 0.15
+
+
+def test_unknown_grain_ranges_from_fine_to_coarse():
+    noisy, target = camera.unknown(torch.full((64, 3, 64, 64), 0.5), Dice([0], CPU))
+    grain = (noisy - target).mean(1)
+    correlation = (grain * grain.roll(1, 2)).mean((1, 2)) / grain.square().mean((1, 2))
+    assert correlation.min() < 0.3
+    assert correlation.max() > 0.75
+
+
+def test_a_camera_target_loses_the_pictures_faint_grain_and_keeps_its_edges():
+    dice = Dice([0], CPU)
+    step = torch.where(torch.arange(64) < 32, 0.2, 0.6).expand(32, 3, 64, 64)
+    _, target = camera.unknown(step + dice.normal(*step.shape) / 255, dice)
+    target = target * 0.6 / target[..., 40:56].mean((1, 2, 3), keepdim=True)
+    assert 255 * target[..., 40:56].std() < 0.5
+    assert (target[..., 32] - target[..., 31]).mean() == pytest.approx(0.4, rel=0.02)

@@ -33,18 +33,19 @@ class Ingredient(NamedTuple):
 
 
 MIX = (
-    Ingredient(noises.white, EVERYDAY, 25, 15),
+    Ingredient(noises.white, EVERYDAY, 28, 16),
     Ingredient(noises.uneven, EVERYDAY, 1.5, 1),
-    Ingredient(noises.signal_dependent, EVERYDAY, 11, 1.5),
-    Ingredient(noises.correlated, EVERYDAY, 5, 2.5),
+    Ingredient(noises.signal_dependent, EVERYDAY, 15, 1.5),
+    Ingredient(noises.correlated, EVERYDAY, 5.5, 3.5),
     Ingredient(noises.stripes, EVERYDAY, 0.3, 0.7),
-    Ingredient(noises.impulse, EVERYDAY, 5, 0.6),
-    Ingredient(noises.mixed, EVERYDAY, 3, 0.7),
+    Ingredient(noises.impulse, EVERYDAY, 3, 0.6),
+    Ingredient(noises.mixed, EVERYDAY, 5.5, 0.7),
     Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
-    Ingredient(noises.none, PRISTINE, 2.3, 1.2),
-    Ingredient(camera.developed, THROUGH_A_LENS, 36, 0),
-    Ingredient(camera.in_camera, THROUGH_A_LENS, 32, 0),
-    Ingredient(noises.photons, IN_A_LABORATORY, 1, 5),
+    Ingredient(noises.none, PRISTINE, 3.5, 1.2),
+    Ingredient(camera.developed, THROUGH_A_LENS, 11, 0),
+    Ingredient(camera.in_camera, THROUGH_A_LENS, 9, 0),
+    Ingredient(camera.unknown, THROUGH_A_LENS, 8, 0),
+    Ingredient(noises.photons, IN_A_LABORATORY, 1, 6),
     Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
     Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),
 )

@@ -30,7 +30,7 @@ def developed(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A camera's own JPEG: the noise is smoothed, sharpened again and compressed."""
     n = len(x)
-    x = _with_highlights(x * dice.uniform(n, 0.5, 1.3).clamp_max(1), dice)
+    x = _with_highlights(_without_grain(x, dice) * dice.uniform(n, 0.5, 1.3).clamp_max(1), dice)
     noisy, x, mirrored = _expose(x, dice.log_uniform(n, 1.3e-4, 9e-3), dice)
     # A camera reduces the noise before its tone curve, so what is left does not darken the picture.
     noise = to_luma_chroma(noisy - mirrored) / 2
@@ -50,6 +50,37 @@ def in_camera(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     left = to_rgb(torch.cat([luma, fine + blotches], 1))
     y = x + dice.sometimes(0.5, _disguised(left, dice), left)
     return dice.sometimes(0.85, jpeg(y, 100 - dice.log_uniform(n, 1.5, 22), dice), as_saved(y)), x.clamp(0, 1)
+
+
+def unknown(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Grain of any spectrum, colour and dependence on the signal, for the cameras that are not simulated."""
+    n = len(x)
+    x = _without_grain(x, dice) * dice.uniform(n, 0.3, 1.3).clamp_max(1)
+    down, across = frequencies(x)
+    radius = torch.hypot(down, across * dice.sometimes(0.3, dice.log_uniform(n, 0.7, 1.4), 1))
+
+    def band(channels: int, coarsest: float) -> Tensor:
+        corner, steepness = dice.log_uniform(n, coarsest, 0.5), dice.uniform(n, 1.5, 5)
+        response = (1 + (radius / corner) ** (2 * steepness)).rsqrt() + dice.log_uniform(n, 0.003, 0.3)
+        sharpening = 1 + dice.sometimes(0.4, dice.uniform(n, 0, 12), 0) * radius
+        return unit(filtered(dice.normal(n, channels, *x.shape[2:]), response * sharpening))
+
+    chroma = band(2, 0.04) * dice.log_uniform(n, 0.2, 1.3) * dice.log_uniform(n, 0.7, 1.4, channels=2)
+    noise = to_rgb(torch.cat([band(1, 0.14), chroma], 1))
+    clumping = dice.sometimes(0.5, dice.uniform(n, 0, 0.5), 0)
+    noise = noise * torch.exp(clumping * clouds(n, x.shape[2], dice, 0.5, 3))
+    tone = x + dice.log_uniform(n, 0.03, 0.3)
+    tone = dice.sometimes(0.5, tone, tone.mean(1, keepdim=True))
+    level = dice.log_uniform(n, 1.2, 16) / 255 * unit(tone ** dice.uniform(n, -0.8, 0.4))
+    y = x + level * noise
+    return dice.sometimes(0.5, jpeg(y, 100 - dice.log_uniform(n, 1.5, 15), dice), as_saved(y)), x
+
+
+def _without_grain(x: Tensor, dice: Dice) -> Tensor:
+    """The pictures' own faint grain is a camera's noise too, and must not be taught as detail to keep."""
+    detail = x - blur(x, dice.uniform(len(x), 1.2, 2.5))
+    grain = (dice.log_uniform(len(x), 1, 5) / 255) ** 2
+    return x - detail * grain / (grain + blur(detail.square().mean(1, keepdim=True), 2).clamp_min(0))
 
 
 def _with_highlights(x: Tensor, dice: Dice) -> Tensor:
@@ -158,7 +189,9 @@ def _disguised(noise: Tensor, dice: Dice) -> Tensor:
         (0.15 * dice.normal(n, 1, 1, 1) + 0.15 * dice.normal(n, 3, 1, 1)) * (shape - 1) for shape in shapes
     )
     response = torch.exp(dice.uniform(n, 0.2, 1.2) * tilt)
-    noise = dice.sometimes(0.6, to_rgb(filtered(to_luma_chroma(noise), response)), filtered(noise, response))
+    as_luma_chroma = dice.chance(n, 0.6)
+    noise = filtered(torch.where(as_luma_chroma, to_luma_chroma(noise), noise), response)
+    noise = torch.where(as_luma_chroma, to_rgb(noise), noise)
 
     fresh = dice.normal(*noise.shape) * dice.uniform(n) + dice.normal(n, 1, *noise.shape[2:]) * dice.uniform(
         n

@@ -88,7 +88,8 @@ def correlated(x: Tensor, dice: Dice) -> Pair:
     noise = dice.sometimes(0.06, F.avg_pool2d(F.pad(seed, (0, 1, 0, 1), "circular"), 2, 1), noise)
     noise = dice.sometimes(0.25, F.avg_pool2d(seed, 3, 1, 1), noise)
     half = seed[..., : side // 2, : side // 2]
-    noise = dice.sometimes(0.08, F.interpolate(half, scale_factor=2.0, mode="bicubic"), noise)
+    smoothly = F.interpolate(half, scale_factor=2.0, mode="bicubic")
+    noise = dice.sometimes(0.08 if channels == 3 else 0.25, smoothly, noise)
     noise = dice.sometimes(0.03, F.interpolate(half, scale_factor=2.0), noise)
 
     # A CT scanner's ramp filter under a window, stronger along the rays that met most tissue.
