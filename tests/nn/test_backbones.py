@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from anynoise.nn.dncnn import DnCNN
 from anynoise.nn.fdncnn import FDnCNN, SEArch
+from anynoise.nn.fuser import Fuser
 from anynoise.nn.idf import IDF
 from anynoise.nn.nearch import AffineConvolution, NEArch
 from anynoise.nn.padding import pad_reflect
@@ -142,3 +143,10 @@ def test_reflect_padding_is_numpys(size):
     image = torch.rand(1, 1, *size)
     expected = np.pad(image[0, 0].numpy(), [(2, 7), (5, 0)], mode="reflect")
     assert np.array_equal(pad_reflect(image, 5, 0, 2, 7)[0, 0].numpy(), expected)
+
+
+@pytest.mark.parametrize("head", [1, 3])
+def test_the_fuser_takes_the_side_of_its_head(head):
+    fuser = Fuser(frames=3, widths=(8, 8), depths=(1, 1, 1), head=head)
+    assert fuser.head_estimate.kernel_size == (head, head)
+    assert fuser(torch.rand(2, 3, 16, 16)).shape == (2, 1, 16, 16)

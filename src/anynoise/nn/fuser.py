@@ -21,8 +21,8 @@ class Fuser(UNet):
         if channels != 1 or frames % 2 == 0:
             raise ValueError("it takes one channel and an odd number of frames")
         super().__init__(frames, **options)
-        self.frames, width = frames, self.stem.out_channels
-        self.head_estimate = zeroed(nn.Conv2d(width, self.stride**2, 3, padding=1))
+        self.frames, width, side = frames, self.stem.out_channels, self.head_estimate.kernel_size[0]
+        self.head_estimate = zeroed(nn.Conv2d(width, self.stride**2, side, padding=side // 2))
 
     def forward(self, z: Tensor, local: Local | None = None) -> Tensor:
         x, middle = self.features(z, local), self.frames // 2
