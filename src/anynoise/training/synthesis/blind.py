@@ -14,6 +14,7 @@ from anynoise.training.synthesis.filters import clouds, crop, to_luma_chroma
 from anynoise.training.synthesis.scenes import (
     EVERYDAY,
     IN_A_LABORATORY,
+    IN_THE_SKY,
     PRISTINE,
     THROUGH_A_LENS,
     Scene,
@@ -48,6 +49,7 @@ MIX = (
     Ingredient(noises.photons, IN_A_LABORATORY, 1, 6),
     Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
     Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),
+    Ingredient(noises.white, IN_THE_SKY, 0, 2),
 )
 
 
@@ -63,7 +65,7 @@ def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice
     groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
 
     pairs = []
-    for scenes in (EVERYDAY, PRISTINE, THROUGH_A_LENS, IN_A_LABORATORY):
+    for scenes in (EVERYDAY, PRISTINE, THROUGH_A_LENS, IN_A_LABORATORY, IN_THE_SKY):
         wanted = [(row, grey, count) for (row, grey), count in groups if count and row.scenes is scenes]
         if not wanted:
             continue

@@ -129,13 +129,14 @@ def lettering(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
 def point_sources(n: int, side: int, dice: Dice, brightest: Tensor | float) -> Tensor:
     """Spots from 1.7 to 5 pixels wide at half height, centred anywhere within a pixel."""
     count = 96
-    width = dice.log_uniform(n, 0.72, 2.1)
+    # Narrow spots are the hardest to tell from noise, so most are narrow.
+    width = 0.72 * 2.9 ** dice.uniform(n) ** 1.8
     centres = side * dice.random(n, 2, count, 1)
     profiles = torch.exp(-0.5 * ((torch.arange(side, device=dice.device) - centres) / width) ** 2)
     lit = dice.random(n, 1, count, 1) < dice.log_uniform(n, 0.02, 1)
     peaks = lit * brightest * dice.random(n, 1, count, 1) ** dice.uniform(n, 0.3, 5)
     spots = (peaks * profiles[:, :1]).mT @ profiles[:, 1:]
-    return spots + dice.sometimes(0.5, dice.uniform(n, 0, 0.6), 0) * blur(spots, 2.5 * width)
+    return spots + dice.sometimes(0.3, dice.uniform(n, 0, 0.6), 0) * blur(spots, 2.5 * width)
 
 
 def stars(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
@@ -194,8 +195,7 @@ IN_A_LABORATORY: Mapping[Scene, float] = {
     collages: 3,
     flats: 2,
 }
-
-
+IN_THE_SKY: Mapping[Scene, float] = {stars: 1}
 PRISTINE: Mapping[Scene, float] = {**EVERYDAY, lettering: 12}
 
 
