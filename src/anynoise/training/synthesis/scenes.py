@@ -172,7 +172,7 @@ EVERYDAY: Mapping[Scene, float] = {
     turned: 8,
     soft: 6,
     collages: 6,
-    weaves: 4,
+    weaves: 6,
     lettering: 2,
     charts: 5,
     flats: 1,
@@ -184,6 +184,7 @@ THROUGH_A_LENS: Mapping[Scene, float] = {
     turned: 10,
     photographs: 8,
     collages: 6,
+    weaves: 7,
     flats: 1,
     stars: 1,
 }
