@@ -45,7 +45,7 @@ MIX = (
     Ingredient(noises.none, PRISTINE, 3.5, 1.2),
     Ingredient(camera.developed, THROUGH_A_LENS, 11, 0),
     Ingredient(camera.in_camera, THROUGH_A_LENS, 9, 0),
-    Ingredient(camera.unknown, THROUGH_A_LENS, 8, 0),
+    Ingredient(camera.unknown, THROUGH_A_LENS, 11, 0),
     Ingredient(noises.photons, IN_A_LABORATORY, 1, 6),
     Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
     Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),

@@ -71,7 +71,7 @@ def unknown(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     noise = noise * torch.exp(clumping * clouds(n, x.shape[2], dice, 0.5, 3))
     tone = x + dice.log_uniform(n, 0.03, 0.3)
     tone = dice.sometimes(0.5, tone, tone.mean(1, keepdim=True))
-    level = dice.log_uniform(n, 1.2, 16) / 255 * unit(tone ** dice.uniform(n, -0.8, 0.4))
+    level = dice.log_uniform(n, 1.2, 22) / 255 * unit(tone ** dice.uniform(n, -0.8, 0.4))
     y = x + level * noise
     return dice.sometimes(0.5, jpeg(y, 100 - dice.log_uniform(n, 1.5, 15), dice), as_saved(y)), x
 
