@@ -58,7 +58,6 @@ def test_enlarged_noise_is_correlated():
     assert min(found.correlation) > 0.5
 
 
-@pytest.mark.xfail(reason="these weights read 0.73 of it, as docs/inspecting.md says", strict=True)
 def test_enlarged_noise_has_its_level():
     enlarged = rescale(noise(96, 96), 2, order=3)
     found = estimate_noise(grey_photo() + 0.05 * enlarged)

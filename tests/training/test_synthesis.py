@@ -53,9 +53,9 @@ def test_the_halo_covers_everything_that_a_tile_depends_on(model):
     assert (felt.min(), felt.max()) == (16, 2 * halo + 23)
 
 
-@pytest.mark.parametrize("noise", [camera.in_camera, camera.unknown])
-def test_a_cameras_own_jpeg_is_as_bright_as_its_target(noise):
-    noisy, target = noise(torch.full((64, 3, 64, 64), 0.2), Dice([0], CPU))
+@pytest.mark.parametrize(("noise", "grey"), [(camera.in_camera, 0.2), (camera.unknown, 0.6)])
+def test_a_cameras_own_jpeg_is_as_bright_as_its_target_unless_it_clips(noise, grey):
+    noisy, target = noise(torch.full((64, 3, 64, 64), grey), Dice([0], CPU))
     assert 255 * (noisy - target).mean().abs() < 0.15
 
 
