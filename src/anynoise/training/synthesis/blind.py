@@ -65,7 +65,7 @@ def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice
     groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
 
     pairs = []
-    for scenes in (EVERYDAY, PRISTINE, THROUGH_A_LENS, IN_A_LABORATORY, IN_THE_SKY):
+    for scenes in {id(row.scenes): row.scenes for row in MIX}.values():
         wanted = [(row, grey, count) for (row, grey), count in groups if count and row.scenes is scenes]
         if not wanted:
             continue
