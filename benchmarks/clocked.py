@@ -5,9 +5,9 @@ import sys
 import time
 
 from anynoise.cli import main
-from anynoise.models.onnx_runner import onnxruntime
+from anynoise.models.onnx_runner import OnnxModel
 
-_run = onnxruntime.InferenceSession.run
+_run = OnnxModel.find_noise
 _spans: list[tuple[float, float]] = []
 
 
@@ -28,7 +28,7 @@ def covered(spans: list[tuple[float, float]]) -> float:
 
 
 if __name__ == "__main__":
-    onnxruntime.InferenceSession.run = _clocked_run
+    OnnxModel.find_noise = _clocked_run
     status = main()
     print(covered(_spans))
     sys.exit(status)

@@ -11,6 +11,7 @@ from anynoise.errors import ModelError
 
 FORMAT_VERSION = 1
 METADATA_KEY = "anynoise"
+WEIGHT_PREFIX = "network."
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Run a model file on ONNX Runtime."""
+"""Run a model file on ONNX Runtime, and hand its U-Net to the compiled layers if they know it."""
 
 import os
 import threading
@@ -10,6 +10,7 @@ import numpy as np
 
 from anynoise.errors import ModelError
 from anynoise.models.info import METADATA_KEY, ModelInfo
+from anynoise.models.native import take_over
 
 # It reads this once, as it is imported, and otherwise reports home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -36,10 +37,12 @@ class OnnxModel:
         except Exception as error:  # Its errors share no base class.
             raise ModelError(f"{path}: not a whole ONNX model file.") from error
         self.info = ModelInfo.from_stored(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
+        self._graph, self.compiled = take_over(self._graph, self.info)
 
     def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
         with self._session(threads) as session:
-            return session.run(None, {"image": tiles})[0]
+            outputs = session.run(None, {"image": tiles})
+        return self.compiled.find_noise(*outputs, threads=threads) if self.compiled else outputs[0]
 
     @contextmanager
     def _session(self, threads: int) -> Iterator[onnxruntime.InferenceSession]:

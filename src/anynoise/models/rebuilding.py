@@ -14,14 +14,12 @@ with needs_extra("torch", "Loading a network"):
     import torch
     from torch import Tensor, nn
 
-from anynoise.models.info import ModelInfo
+from anynoise.models.info import WEIGHT_PREFIX, ModelInfo
 from anynoise.models.loading import find_model, load_model
 from anynoise.nn import IDF, NormalizationEquivariant
 from anynoise.nn.registry import Architecture, build
 from anynoise.nn.statistics import CELL, local_halo
 from anynoise.rounding import round_up
-
-WEIGHT_PREFIX = "network."
 
 # Small enough for IDF's features to stay in a processor's cache; a GPU wants more at once.
 _IDF_TILES = {"cpu": 128}

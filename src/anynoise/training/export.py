@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.atomic import writing
-from anynoise.models.info import METADATA_KEY, ModelInfo
-from anynoise.models.rebuilding import WEIGHT_PREFIX, NoiseFinder, describe
+from anynoise.models.info import METADATA_KEY, WEIGHT_PREFIX, ModelInfo
+from anynoise.models.rebuilding import NoiseFinder, describe
 from anynoise.models.weights import write_weights
 from anynoise.rounding import round_up
 from anynoise.training.recipe import Recipe

@@ -1,0 +1,125 @@
+"""Call the layers in kernels.c: lay out weights for them, and share rows among threads."""
+
+import ctypes
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from itertools import pairwise
+
+import numpy as np
+
+from anynoise.rounding import round_up
+
+WIDTH_STEP = 16
+
+_CACHE_LINE = 64
+_TILE = 4
+# Smaller bands take longer to hand to a thread than to compute.
+_LEAST_PIXELS_A_BAND = 1024
+
+# From a kernel's three taps to its values at 0, ±√½, ±√2 and infinity, scaled to undo the other transforms.
+_POINTS = np.array([0, 0.5**0.5, -(0.5**0.5), 2**0.5, -(2**0.5)])
+_SCALES = np.prod(_POINTS[:, None] - _POINTS + np.eye(5), axis=1)
+_TO_POINTS = np.vstack([np.vander(_POINTS, 3, increasing=True) / _SCALES[:, None], [0, 0, 1]])
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Empty float32 that starts on a cache line, since a vector that straddles two is slow."""
+    spare = np.empty(math.prod(shape) + _CACHE_LINE // 4, np.float32)
+    return spare[-spare.ctypes.data % _CACHE_LINE // 4 :][: math.prod(shape)].reshape(shape)
+
+
+class Matrix(ctypes.Structure):
+    """A convolution's weights as (taps, width), with the taps in the order row, column, channel."""
+
+    _fields_ = (
+        ("weights", ctypes.c_void_p),
+        ("bias", ctypes.c_void_p),
+        ("depth", ctypes.c_ssize_t),
+        ("width", ctypes.c_ssize_t),
+    )
+
+    def __init__(self, kernels: np.ndarray, bias: np.ndarray) -> None:
+        width, self.channels, self.side, _ = kernels.shape
+        depth = kernels[0].size
+        self._memory = aligned(depth + 1, width)
+        self._memory[:depth], self._memory[depth] = kernels.transpose(2, 3, 1, 0).reshape(depth, width), bias
+        super().__init__(self._memory.ctypes.data, self._memory[depth].ctypes.data, depth, width)
+
+
+def winograd(kernels: np.ndarray, bias: np.ndarray) -> Matrix:
+    """3 × 3 kernels as `block` takes them: at 6 × 6 points, column by column."""
+    return Matrix(_TO_POINTS @ kernels.swapaxes(2, 3) @ _TO_POINTS.T, bias)
+
+
+class Layers:
+    """Features are contiguous float32 (rows, columns, width), and no `out` may overlap an input."""
+
+    def __init__(self, library: ctypes.CDLL, pool: Executor, threads: int) -> None:
+        self._library, self._pool, self._threads = library, pool, threads
+
+    def convolve(
+        self, x: np.ndarray, matrix: Matrix, stride: int, out: np.ndarray, relu: bool = False
+    ) -> None:
+        """Without padding. `x` may be a view in any layout."""
+        rows, columns = ((side - matrix.side) // stride + 1 for side in x.shape[:2])
+        assert x.dtype == np.float32 and x.shape[2] == matrix.channels
+        assert out.shape == (rows, columns, matrix.width)
+        steps = np.array(x.strides, np.intp) // x.itemsize
+        taps = steps @ np.indices((matrix.side, matrix.side, matrix.channels), np.intp).reshape(3, -1)
+        self._run("convolve", out, lambda: (x.ctypes, *(stride * steps[:2]), taps, matrix, relu, out))
+
+    def block(self, x: np.ndarray, value: Matrix, mix: Matrix, out: np.ndarray) -> None:
+        assert x.shape == out.shape and x.shape[2] == value.width == value.channels == mix.width == mix.depth
+        scratch = self._library.block_scratch(_as_c(mix.width))
+        self._run("block", x, lambda: (x, value, mix, aligned(scratch), out))
+
+    def add_enlarged(self, coarse: np.ndarray, fine: np.ndarray) -> None:
+        assert fine.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])
+        self._run("add_enlarged", fine, lambda: (coarse, fine))
+
+    def modulate(self, x: np.ndarray, gain: np.ndarray, shift: np.ndarray) -> None:
+        assert x.shape == gain.shape == shift.shape
+        self._run("modulate", x, lambda: (gain, shift, x))
+
+    def finish(
+        self,
+        x: np.ndarray,
+        heads: Matrix,
+        outliers: np.ndarray,
+        z: np.ndarray,
+        spread: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        assert (heads.depth, heads.width, outliers.size) == (x.shape[2], 32, 16)
+        assert z.shape == out.shape == (3, *spread.shape) == (3, 2 * x.shape[0], 2 * x.shape[1])
+        self._run("finish", x, lambda: (x, heads, outliers, z, spread, out))
+
+    def _run(self, name: str, features: np.ndarray, arguments: Callable[[], tuple[object, ...]]) -> None:
+        """In bands that start on whole tiles, so that the result is the same for any number of threads.
+
+        Each band makes its own `arguments`, which may hold memory to work in.
+        """
+        rows, columns, width = features.shape
+        assert width % WIDTH_STEP == 0
+        shape = np.array(features.shape, np.intp)
+
+        def run_band(top: int, bottom: int) -> None:
+            held = top, bottom, shape, *arguments()
+            getattr(self._library, name)(*map(_as_c, held))
+
+        bands = min(self._threads, rows * columns // _LEAST_PIXELS_A_BAND + 1)
+        edges = [*range(0, rows, round_up(math.ceil(rows / bands), _TILE)), rows]
+        others = [self._pool.submit(run_band, *band) for band in pairwise(edges[1:])]
+        run_band(*edges[:2])
+        for other in others:
+            other.result()
+
+
+def _as_c(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous and value.dtype in (np.float32, np.intp)
+        return value.ctypes
+    if isinstance(value, int | np.integer):
+        return ctypes.c_ssize_t(int(value))
+    return ctypes.byref(value) if isinstance(value, Matrix) else value
