@@ -60,7 +60,7 @@ class Layers:
 
     def convolve(
         self, x: np.ndarray, matrix: Matrix, stride: int, out: np.ndarray, relu: bool = False
-    ) -> None:
+    ) -> np.ndarray:
         """Without padding. `x` may be a view in any layout."""
         rows, columns = ((side - matrix.side) // stride + 1 for side in x.shape[:2])
         assert x.dtype == np.float32 and x.shape[2] == matrix.channels
@@ -68,11 +68,13 @@ class Layers:
         steps = np.array(x.strides, np.intp) // x.itemsize
         taps = steps @ np.indices((matrix.side, matrix.side, matrix.channels), np.intp).reshape(3, -1)
         self._run("convolve", out, lambda: (x.ctypes, *(stride * steps[:2]), taps, matrix, relu, out))
+        return out
 
-    def block(self, x: np.ndarray, value: Matrix, mix: Matrix, out: np.ndarray) -> None:
+    def block(self, x: np.ndarray, value: Matrix, mix: Matrix, out: np.ndarray) -> np.ndarray:
         assert x.shape == out.shape and x.shape[2] == value.width == value.channels == mix.width == mix.depth
         scratch = self._library.block_scratch(_as_c(mix.width))
         self._run("block", x, lambda: (x, value, mix, aligned(scratch), out))
+        return out
 
     def add_enlarged(self, coarse: np.ndarray, fine: np.ndarray) -> None:
         assert fine.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])

@@ -40,20 +40,16 @@ class CompiledUNet:
         def pair(name: str) -> tuple[np.ndarray, np.ndarray]:
             return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
+        def block(name: str) -> tuple[Matrix, Matrix]:
+            return winograd(*pair(f"{name}.value")), Matrix(*pair(f"{name}.mix"))
+
         self._library = library
         self._idle: SimpleQueue[_Buffers] = SimpleQueue()
         self._shrink = [Matrix(*pair(name)) for name in ("stem", "down.0", "down.1")]
         self._up = [Matrix(*pair(f"up.{level}.0")) for level in (0, 1)]
         self._context = [Matrix(*pair(f"context.{name}")) for name in ("read.0", "read.2", "gain", "shift")]
         self._stages = [
-            [
-                (
-                    winograd(*pair(f"stages.{stage}.{block}.value")),
-                    Matrix(*pair(f"stages.{stage}.{block}.mix")),
-                )
-                for block in range(depth)
-            ]
-            for stage, depth in enumerate(depths)
+            [block(f"stages.{stage}.{index}") for index in range(depth)] for stage, depth in enumerate(depths)
         ]
         heads = zip(pair("head_estimate"), pair("head_gate"), strict=True)
         self._heads = Matrix(*(np.concatenate([_widened(part) for part in parts]) for parts in heads))
@@ -81,30 +77,31 @@ class CompiledUNet:
 
         def stage(x: np.ndarray, level: int) -> np.ndarray:
             for value, mix in next(stages):
-                layers.block(x, value, mix, x := buffers.spare(level, x, mix.width))
+                x = layers.block(x, value, mix, buffers.spare(level, x, mix.width))
             return x
 
         x, shape = np.pad(z, [(0, 0), (1, 1), (1, 1)]).transpose(1, 2, 0), z.shape[1:]
         for level, shrink in enumerate(self._shrink):
             shape = shape[0] // 2, shape[1] // 2
-            layers.convolve(x, shrink, 2, x := buffers.get((level, False), *shape, shrink.width))
+            x = layers.convolve(x, shrink, 2, buffers.get((level, False), *shape, shrink.width))
             if level == len(self._up):
                 self._modulate(x, figures, layers, buffers)
-            skips.append(x := stage(x, level))
+            x = stage(x, level)
+            skips.append(x)
         for level, up in zip((1, 0), self._up, strict=True):
-            layers.convolve(x, up, 1, x := buffers.spare(level + 1, x, up.width))
-            layers.add_enlarged(x, skips[level])
+            coarse = layers.convolve(x, up, 1, buffers.spare(level + 1, x, up.width))
+            layers.add_enlarged(coarse, skips[level])
             x = stage(skips[level], level)
         return x
 
     def _modulate(self, x: np.ndarray, figures: np.ndarray, layers: Layers, buffers: _Buffers) -> None:
         def through(matrix: Matrix, seen: np.ndarray, key: str, relu: bool = False) -> np.ndarray:
-            layers.convolve(seen, matrix, 1, out := buffers.get(key, *x.shape[:2], matrix.width), relu)
-            return out
+            return layers.convolve(seen, matrix, 1, buffers.get(key, *x.shape[:2], matrix.width), relu)
 
         first, second, gain, shift = self._context
-        seen = through(second, through(first, figures.transpose(1, 2, 0), "a", True), "b", True)
-        layers.modulate(x, through(gain, seen, "a"), through(shift, seen, "c"))
+        hidden = through(first, figures.transpose(1, 2, 0), "hidden", relu=True)
+        seen = through(second, hidden, "seen", relu=True)
+        layers.modulate(x, through(gain, seen, "hidden"), through(shift, seen, "shift"))
 
 
 def _widened(weights: np.ndarray) -> np.ndarray:
