@@ -1,12 +1,15 @@
 """Losses. Each takes the network's output, the target and the noisy input."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from anynoise.training.dice import Dice
+
+_APERTURE = 9
 
 
 def _mean_square(difference: Tensor) -> Tensor:
@@ -28,8 +31,40 @@ def balanced(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
     return 10 * ((error + 6e-6).sqrt() / (noise + 0.007) ** 0.6 / glare).mean()
 
 
+def photometric(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
+    """`balanced`, and the error in the summed intensity of lone spots, as a multiple of such a sum's noise.
+
+    A small network otherwise draws spots too wide, and so too bright.
+    """
+    noise = _mean_square(noisy - target).sqrt().view(-1, 1, 1, 1).clamp_min(0.008)
+    spots = _lone_spots(target.mean(1, keepdim=True), 5 * noise)
+    errors = spots * _over_apertures(torch.add, (output - target).mean(1, keepdim=True)) / (_APERTURE * noise)
+    # A patch with one or two spots says little of a bias.
+    count = spots.sum((1, 2, 3)) + 2
+    bias, scatter = errors.sum((1, 2, 3)) / count, errors.square().sum((1, 2, 3)) / count
+    spoilt = (bias.square() + 0.01).sqrt() + 0.5 * (scatter + 0.01).sqrt()
+    return balanced(output, target, noisy) + 0.25 * spoilt.mean()
+
+
+def _lone_spots(grey: Tensor, least: Tensor) -> Tensor:
+    """The peaks that rise by `least` from a ground which fills most of their aperture."""
+    ground = _over_apertures(torch.minimum, grey)
+    height, mean_height = grey - ground, _over_apertures(torch.add, grey) / _APERTURE**2 - ground
+    return (grey == _over_apertures(torch.maximum, grey)) & (height > least) & (mean_height < height / 4)
+
+
+def _over_apertures(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> Tensor:
+    """For the square around each pixel. Pooling takes ten times as long on a CPU."""
+    x = F.pad(x, [_APERTURE // 2] * 4, "replicate")
+    for axis in (2, 3):
+        length = x.shape[axis] - _APERTURE + 1
+        x = reduce(combine, [x.narrow(axis, start, length) for start in range(_APERTURE)])
+    return x
+
+
 LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
     "balanced": balanced,
+    "photometric": photometric,
     "l1": lambda output, target, noisy: (output - target).abs().mean(),
     "mse": lambda output, target, noisy: (output - target).square().mean(),
 }

@@ -80,7 +80,7 @@ class Optimiser:
 class Run:
     steps: int = 1000
     minutes: float | None = None
-    loss: Literal["balanced", "l1", "mse"] = "balanced"
+    loss: Literal["balanced", "photometric", "l1", "mse"] = "balanced"
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
     followed_by: str | None = None
