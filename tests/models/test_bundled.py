@@ -10,14 +10,9 @@ from scipy.ndimage import distance_transform_edt, zoom
 import anynoise
 from anynoise.noise import add_noise
 
-# What docs/models.md says that `fast` cannot do yet. Better weights turn these red, to be struck off.
-MISSED = ["test_spots_keep_their_summed_intensity[fast]"]
-
 
 @pytest.fixture(params=["default", "fast"])
 def denoise(request):
-    if request.node.name in MISSED:
-        request.applymarker(pytest.mark.xfail(reason="a known weakness of these weights", strict=True))
     return lambda image: anynoise.denoise(image, model=request.param)
 
 
