@@ -32,6 +32,22 @@ def test_each_noise_is_finite_and_only_none_is_silent(pictures, row):
     assert torch.equal(noisy, target) == (row.noise is noises.none)
 
 
+def test_shot_noise_grows_as_the_root_of_the_signal():
+    levels = torch.tensor([0, 0.1, 0.4]).view(1, 3, 1, 1).expand(40, 3, 48, 48)
+    noisy, target = noises.shot(levels, Dice([0], CPU))
+    black, dim, bright = (noisy - target).std((2, 3)).median(0).values
+    assert black == 0
+    assert bright / dim == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize(("noise", "quiet"), [(camera.developed, 0.5), (camera.unknown, 0.62)])
+def test_camera_noise_ranges_from_loud_green_to_quiet_green(noise, quiet):
+    noisy, target = noise(torch.full((200, 3, 48, 48), 0.4), Dice([0], CPU))
+    red, green, blue = (noisy - target).std((2, 3)).T
+    shares = 2 * green / (red + blue)
+    assert shares.quantile(0.1) < quiet and shares.quantile(0.9) > 0.85
+
+
 def test_the_mix_follows_its_seed_and_holds_grey_patches(pictures):
     first, again, other = (blind_pairs(pictures, 100, 16, 3, Dice([seed], CPU))[0] for seed in (1, 1, 2))
     assert torch.equal(first, again)

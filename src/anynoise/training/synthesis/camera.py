@@ -66,7 +66,7 @@ def unknown(x: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
         return unit(filtered(dice.normal(n, channels, *x.shape[2:]), response * sharpening))
 
     chroma = band(2, 0.04) * dice.log_uniform(n, 0.2, 1.3) * dice.log_uniform(n, 0.7, 1.4, channels=2)
-    noise = to_rgb(torch.cat([band(1, 0.14), chroma], 1))
+    noise = recolour(to_rgb(torch.cat([band(1, 0.14), chroma], 1)), _noise_colours(n, dice))
     clumping = dice.sometimes(0.5, dice.uniform(n, 0, 0.5), 0)
     noise = noise * torch.exp(clumping * clouds(n, x.shape[2], dice, 0.5, 3))
     tone = x + dice.log_uniform(n, 0.03, 0.3)
@@ -81,6 +81,18 @@ def _without_grain(x: Tensor, dice: Dice) -> Tensor:
     detail = x - blur(x, dice.uniform(len(x), 1.2, 2.5))
     grain = (dice.log_uniform(len(x), 1, 5) / 255) ** 2
     return x - detail * grain / (grain + blur(detail.square().mean(1, keepdim=True), 2).clamp_min(0))
+
+
+def _noise_colours(n: int, dice: Dice) -> Tensor:
+    """Matrices that quieten green, and make red and blue move together, as they do in many cameras.
+
+    Without them, noise from magenta to green is taken for texture.
+    """
+    same = torch.eye(3, device=dice.device)
+    gains = dice.log_uniform(n, 0.85, 1.25, channels=3)
+    gains[:, 1:2] = dice.log_uniform(n, 0.5, 1.1)
+    matrices = gains.transpose(1, 2) * torch.lerp(same, same.flip(0), dice.uniform(n, 0, 0.28))
+    return dice.sometimes(0.65, matrices, same)[:, 0]
 
 
 def _with_highlights(x: Tensor, dice: Dice) -> Tensor:
@@ -130,6 +142,7 @@ def _expose(x: Tensor, shot: Tensor, dice: Dice) -> tuple[Tensor, Tensor, Tensor
     def develop(light: Tensor) -> Tensor:
         return (light.clamp_min(0) + black) ** (1 / gamma) * (1 + toe) - toe
 
+    matrix = _noise_colours(n, dice) @ matrix
     # The colour matrix drives some of the noise below black, where it is clipped once more.
     exposed = linear + recolour(noise, matrix)
     expected = linear + recolour(raised * gains, matrix)

@@ -45,6 +45,14 @@ def white(x: Tensor, dice: Dice) -> Pair:
     ), x
 
 
+def faint(x: Tensor, dice: Dice) -> Pair:
+    """Weak white noise, often over a fine texture that adds to its apparent level and must be kept."""
+    n, level = len(x), dice.log_uniform(len(x), 3, 16) / 255
+    texture = unit(blur(dice.normal(n, 1, *x.shape[2:]), dice.uniform(n, 0.4, 1)))
+    x = (x + dice.sometimes(0.5, dice.uniform(n, 0, 0.6), 0) * level * texture).clamp(0, 1)
+    return _often_saved(x + level * dice.normal(*x.shape), dice), x
+
+
 def uneven(x: Tensor, dice: Dice) -> Pair:
     """A level that differs between channels and across the picture."""
     n, channels, side, _ = x.shape
@@ -59,6 +67,14 @@ def signal_dependent(x: Tensor, dice: Dice) -> Pair:
     power = dice.uniform(n, 0.1, 1.4).clamp(0.5, 1)
     floor = dice.sometimes(0.5, dice.log_uniform(n, 0.002, 0.2), 0)
     return _often_saved(x + _level(n, dice) * (2 * x + floor) ** power * _any_shape(x, dice), dice, 0.8), x
+
+
+def shot(x: Tensor, dice: Dice) -> Pair:
+    """Shot noise alone, so that the darkest samples are nearly exact. A detector may amplify it."""
+    n = len(x)
+    excess = dice.sometimes(0.6, dice.uniform(n, 1, 3), 1)
+    full = (excess / dice.uniform(n, 0.04, 0.25)) ** 2
+    return _often_saved(x + excess * (dice.poisson(x * full) / full - x), dice, 0.8), x
 
 
 def photons(x: Tensor, dice: Dice) -> Pair:
