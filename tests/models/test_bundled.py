@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pictures import colour_photo, decibels, grey_photo, rms, spots, with_noise
 from PIL import Image, ImageDraw
-from scipy.ndimage import distance_transform_edt, zoom
+from scipy.ndimage import distance_transform_edt, gaussian_filter, zoom
 
 import anynoise
 from anynoise.noise import add_noise
@@ -33,6 +33,17 @@ def test_each_noise_is_removed(denoise, kind, level, gain):
     clean = colour_photo()
     noisy = add_noise(clean, kind, level, saved=True)
     assert decibels(noisy - clean, denoise(noisy) - clean) > gain
+
+
+def test_grain_from_magenta_to_green_is_not_taken_for_texture(denoise):
+    """As a phone's raw files have it: quiet in green, and with red and blue moving together."""
+    luma, magenta, orange = np.random.default_rng(0).normal(size=(3, 192, 192))
+    magenta, orange = gaussian_filter(magenta, 0.85), gaussian_filter(orange, 0.7)
+    noise = (gaussian_filter(luma, 0.5) + magenta)[..., None] * [1, 0.7, 1]
+    noise += magenta[..., None] * [0.8, -0.8, 0.8] + orange[..., None] * [1, 0, -1]
+    clean = 255 * gaussian_filter(colour_photo(), (2, 2, 0))
+    noise *= 12 / rms(noise)
+    assert decibels(noise, denoise(clean + noise) - clean) > 9.4
 
 
 @pytest.mark.parametrize("bright", ["hot pixels", "stars"])
