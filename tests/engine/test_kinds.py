@@ -17,7 +17,7 @@ from skimage import data
 import anynoise
 from anynoise.engine import lazy
 from anynoise.errors import InputError
-from anynoise.models.loading import find_model
+from anynoise.models.loading import find_model, load_model
 from anynoise.nn import DnCNN, NormalizationEquivariant
 
 denoise = partial(anynoise.denoise, model="fast")
@@ -56,10 +56,12 @@ def test_any_chunks_give_the_in_memory_result(blocks, chunks):
 
 @pytest.mark.parametrize("hole", [np.nan, -999])
 def test_gaps_are_filled_as_in_the_whole(blocks, hole):
-    image = strip(1200)[..., 0]
+    halo = load_model("fast").info.halo
+    side, gap = 3 * halo + 64, halo + 6
+    image = strip(4 * side - 16)[..., 0]
     # Each gap is mirrored from its far side, which lies beyond a halo from the blocks' edges.
-    image[:, 304:390] = image[:, 522:608] = image[5, 900] = hole
-    assert_as_in_memory(image, (24, 304), nodata=-999)
+    image[:, side : side + gap] = image[:, 2 * side - gap : 2 * side] = image[5, 900] = hole
+    assert_as_in_memory(image, (24, side), nodata=-999)
     assert len(blocks) == 4
 
 

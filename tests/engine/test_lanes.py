@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 import anynoise
 from anynoise.engine import lanes
 from anynoise.engine.tiling import widen
+from anynoise.models import load_model
 from anynoise.models.onnx_runner import OnnxModel
 
 
@@ -25,7 +26,10 @@ def test_small_planes_and_small_budgets_keep_one_lane():
 
 
 def test_two_tiles_run_at_once_and_give_the_same_picture(monkeypatch):
-    image = np.random.default_rng(0).random((400, 1200), np.float32)
+    info = load_model("fast").info
+    smallest_lane = (8 * info.halo) ** 2
+    memory = 2 * smallest_lane * info.bytes_per_pixel
+    image = np.random.default_rng(0).random((400, smallest_lane // 350), np.float32)
     expected = anynoise.denoise(image, model="fast", threads=1)
     both, real, given = threading.Barrier(2, timeout=60), OnnxModel.find_noise, []
 
@@ -36,7 +40,7 @@ def test_two_tiles_run_at_once_and_give_the_same_picture(monkeypatch):
 
     monkeypatch.setattr(lanes, "_LEAST_PIXELS", 0)
     monkeypatch.setattr(OnnxModel, "find_noise", find_noise)
-    assert_allclose(anynoise.denoise(image, model="fast", threads=2, memory="220MB"), expected, atol=1e-5)
+    assert_allclose(anynoise.denoise(image, model="fast", threads=2, memory=memory), expected, atol=1e-5)
     assert given == [1, 1]
 
 
