@@ -71,7 +71,8 @@ def test_both_networks_run_through_torch_in_full_precision(gpu):
 
 
 def test_out_of_memory_means_smaller_tiles(gpu):
-    gpu.fault = failing(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"), beyond=260)
+    quarter = IMAGE.shape[1] // 4 + 2 * loading.load_model("fast").info.halo
+    gpu.fault = failing(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"), beyond=quarter)
     notes = assert_as_on_the_cpu()
     assert "smaller tiles" in notes
     assert "CPU" not in notes
