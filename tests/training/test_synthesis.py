@@ -35,9 +35,10 @@ def test_each_noise_is_finite_and_only_none_is_silent(pictures, row):
 def test_shot_noise_grows_as_the_root_of_the_signal():
     levels = torch.tensor([0, 0.1, 0.4]).view(1, 3, 1, 1).expand(40, 3, 48, 48)
     noisy, target = noises.shot(levels, Dice([0], CPU))
-    black, dim, bright = (noisy - target).std((2, 3)).median(0).values
-    assert black == 0
-    assert bright / dim == pytest.approx(2, abs=0.1)
+    assert not noisy[:, 0].any()
+    dim, bright = ((noisy - target) / target.sqrt())[:, 1:].std((2, 3)).T
+    assert (bright / dim).median() == pytest.approx(1, abs=0.05)
+    assert target[:, 2].min() < 0.25 and target[:, 2].max() == 0.4
 
 
 @pytest.mark.parametrize(("noise", "quiet"), [(camera.developed, 0.5), (camera.unknown, 0.62)])

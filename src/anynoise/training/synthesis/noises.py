@@ -72,6 +72,8 @@ def signal_dependent(x: Tensor, dice: Dice) -> Pair:
 def shot(x: Tensor, dice: Dice) -> Pair:
     """Shot noise alone, so that the darkest samples are nearly exact. A detector may amplify it."""
     n = len(x)
+    # Photons are counted in linear light, which is darker and more saturated than a picture is.
+    x = x ** dice.sometimes(0.5, dice.uniform(n, 1, 1.8), 1)
     excess = dice.sometimes(0.6, dice.uniform(n, 1, 3), 1)
     full = (excess / dice.uniform(n, 0.04, 0.25)) ** 2
     return _often_saved(x + excess * (dice.poisson(x * full) / full - x), dice, 0.8), x
