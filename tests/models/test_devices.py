@@ -31,11 +31,11 @@ def gpu(monkeypatch):
         def __init__(self):
             self.tiles, self.precisions, self.fault = [], set(), lambda tiles: None
 
-    def run(model, tiles, threads):
+    def run(model, tiles, threads, told=None):
         fake.fault(tiles)
         fake.tiles.append(tiles.shape)
         fake.precisions.add(torch.backends.cudnn.conv.fp32_precision)
-        return real(model, tiles, threads)
+        return real(model, tiles, threads, told)
 
     fake, real = Gpu(), TorchModel.find_noise
     monkeypatch.setattr(TorchModel, "find_noise", run)

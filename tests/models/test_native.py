@@ -14,15 +14,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import colour_photo, with_noise
+from stored import RELEASED_FAST
 
+from anynoise.cli import main
+from anynoise.errors import AnynoiseWarning
 from anynoise.models import load_model
 from anynoise.models.loading import find_model
 from anynoise.models.native import choosing
 from anynoise.models.native.kernels import Layers, Matrix, aligned, winograd
 from anynoise.models.native.libraries import libraries
+from anynoise.models.native.program import Program
 from anynoise.models.onnx_runner import OnnxModel
 from anynoise.nn.registry import build
 from anynoise.training.export import export
+from anynoise.training.history import History
+from anynoise.training.listing import list_layers
 from anynoise.training.recipe import read_recipe
 
 ROOT = Path(__file__).parents[2]
@@ -53,13 +59,24 @@ def tiles(rows=72, columns=200):
     return np.array([with_noise(picture, 0.1), with_noise(picture, 0.01)], np.float32, order="C")
 
 
-def by_the_whole_graph(path, batch):
-    return onnxruntime.InferenceSession(path).run(None, {"image": batch})[0]
+def told_of(batch):
+    """Another noise in each cell, and nothing in some."""
+    cells = (len(batch), 2, batch.shape[2] // 8, batch.shape[3] // 8)
+    return (0.05 * normal(*cells) + 0.05).clip(0)
 
 
-@pytest.mark.parametrize("model", ["default", "fast"])
-def test_the_bundled_models_use_the_compiled_layers(model):
+def by_the_whole_graph(path, batch, told=None):
+    inputs = {"image": batch} | ({} if told is None else {"told": told})
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(path, options).run(None, inputs)[0]
+
+
+@pytest.mark.parametrize("model", ["default", "fast", RELEASED_FAST])
+def test_the_bundled_models_use_the_compiled_layers(model, capsys):
     assert load_model(model).compiled, "install the package, which builds them"
+    assert main(["models", str(model)]) == 0
+    assert "On compiled layers" in capsys.readouterr().out
 
 
 def test_the_widest_vectors_are_used():
@@ -110,39 +127,73 @@ def test_they_agree_with_the_whole_graph(name, model, monkeypatch):
     monkeypatch.setattr(choosing, "libraries", lambda: {name: libraries()[name]})
     runner = OnnxModel(find_model(model))
     # Memory is kept between calls, so a large batch comes between two small ones.
-    for batch in tiles(8, 8), tiles(), tiles(24, 16):
-        assert_allclose(runner.find_noise(batch, 2), by_the_whole_graph(find_model(model), batch), atol=5e-6)
+    for batch, told in (
+        (tiles(8, 8), None),
+        (tiles(), told_of(tiles())),
+        (tiles(24, 16), told_of(tiles(8, 8))[:1]),
+    ):
+        expected = by_the_whole_graph(find_model(model), batch, told)
+        assert_allclose(runner.find_noise(batch, 2, told), expected, atol=5e-6)
 
 
 def test_the_number_of_threads_changes_nothing():
     unet = load_model("default").compiled
-    inputs = normal(1, 3, 328, 512), normal(1, 32, 41, 64), normal(1, 1, 328, 512)
-    assert_array_equal(unet.find_noise(*inputs, threads=1), unet.find_noise(*inputs, threads=3))
+    batch = normal(1, 3, 328, 512)
+    assert_array_equal(unet.find_noise(batch, 1, told_of(batch)), unet.find_noise(batch, 3, told_of(batch)))
 
 
 def test_without_them_the_graph_runs(monkeypatch):
     monkeypatch.setattr(choosing, "libraries", dict)
     runner = OnnxModel(find_model("fast"))
-    assert not runner.compiled
+    assert not runner.compiled and "not installed" in runner.runner
     assert_allclose(runner.find_noise(tiles(), 1), load_model("fast").find_noise(tiles(), 1), atol=5e-6)
 
 
-@pytest.mark.parametrize(
-    "options, compiled",
-    [({"widths": [48, 16, 32]}, True), ({"widths": [24, 16, 32]}, False), ({"outliers": False}, False)],
-)
-def test_a_network_of_ones_own_gives_its_own_result(tmp_path, options, compiled):
+def own_network(channels=3, **options):
     recipe = read_recipe(ROOT / "recipes/default.toml")
     options = recipe.network.options | {"widths": [16, 16, 16], "depths": [2, 0, 1, 0, 1]} | options
-    recipe = replace(recipe, network=replace(recipe.network, options=options))
+    recipe = replace(recipe, network=replace(recipe.network, channels=channels, options=options))
     torch.manual_seed(0)
     network = build(recipe.network).requires_grad_(False)
     for weight in network.parameters():
         weight.normal_(0, 0.05)
-    export(network, recipe, 0, tmp_path / "own.onnx")
-    model = load_model(tmp_path / "own.onnx")
-    assert bool(model.compiled) == compiled
-    assert_allclose(model.find_noise(tiles(), 1), network.removed(torch.tensor(tiles())), atol=1e-5)
+    return network, recipe
+
+
+@pytest.mark.parametrize("changes", [{"widths": [48, 16, 32]}, {"told": False}, {"channels": 1}])
+def test_a_changed_network_is_listed_and_gives_its_own_result(changes):
+    network, recipe = own_network(**changes)
+    weights = {name: weight.numpy() for name, weight in network.backbone.state_dict().items()}
+    program = Program(list_layers(network)["operations"], weights, libraries()["generic"])
+    batch = tiles()[:, : recipe.network.channels]
+    batch[0, :, :40, 100:] = 0.5
+    for told in None, told_of(batch):
+        expected = network.removed(torch.tensor(batch), told=None if told is None else torch.tensor(told))
+        assert_allclose(program.find_noise(batch, 1, told), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "changes, words",
+    [
+        ({"widths": [24, 16, 32]}, "Conv2d"),
+        ({"outliers": False}, "without outliers"),
+        ({"mix": 3}, "stages_4_0"),
+        ({"up": "transposed"}, "up_1"),
+        ({"context": False, "told": False}, "without context"),
+    ],
+)
+def test_what_they_lack_is_named(changes, words):
+    assert words in list_layers(own_network(**changes)[0])["refused"]
+
+
+def test_a_network_that_they_lack_says_so_and_runs_as_a_graph(tmp_path):
+    network, recipe = own_network(outliers=False)
+    with pytest.warns(AnynoiseWarning, match="ONNX Runtime.*without outliers"):
+        export(network, recipe, History(), tmp_path / "own.onnx")
+    model, told = load_model(tmp_path / "own.onnx"), told_of(tiles())
+    assert "without outliers" in model.runner
+    expected = network.removed(torch.tensor(tiles()), told=torch.tensor(told))
+    assert_allclose(model.find_noise(tiles(), 1, told), expected, atol=1e-5)
 
 
 def test_a_graph_that_another_tool_changed_runs_as_it_stands(tmp_path):
@@ -150,5 +201,6 @@ def test_a_graph_that_another_tool_changed_runs_as_it_stands(tmp_path):
     model.graph.node[-1].output[0] = "before"
     model.graph.node.append(onnx.helper.make_node("Neg", ["before"], ["noise"]))
     onnx.save(model, tmp_path / "changed.onnx")
-    result = load_model(tmp_path / "changed.onnx").find_noise(tiles(), 1)
+    with pytest.warns(AnynoiseWarning, match="slower"):
+        result = load_model(tmp_path / "changed.onnx").find_noise(tiles(), 1)
     assert_allclose(result, -load_model("fast").find_noise(tiles(), 1), atol=5e-6)

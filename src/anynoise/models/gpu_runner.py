@@ -28,11 +28,11 @@ class GpuModel:
         self._too_many = math.inf  # the fewest pixels that have not fitted
         self._failure = ""
 
-    def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
         if not self._failure:
             try:
                 with _GPU:
-                    return self._in_pieces(tiles, threads)
+                    return self._in_pieces(tiles, threads, told)
             except (RuntimeError, TypeError) as error:  # MPS refuses float64 with a TypeError.
                 self._failure = f"{error}\n".splitlines()[0].split(". ")[0].rstrip(".") or repr(error)
         warnings.warn(
@@ -40,12 +40,12 @@ class GpuModel:
             AnynoiseWarning,
             stacklevel=2,
         )
-        return self._on_cpu.find_noise(tiles, threads)
+        return self._on_cpu.find_noise(tiles, threads, told)
 
-    def _in_pieces(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+    def _in_pieces(self, tiles: np.ndarray, threads: int, told: np.ndarray | None) -> np.ndarray:
         if tiles.size < self._too_many:
             try:
-                return self._on_gpu(tiles, threads)
+                return self._on_gpu(tiles, threads, told)
             except RuntimeError as error:  # MPS has no class of its own for this.
                 if "out of memory" not in str(error):
                     raise
@@ -60,13 +60,19 @@ class GpuModel:
             stacklevel=2,
         )
         middle = side // (2 * grid) * grid
-        first = self._in_pieces(tiles.take(range(middle + halo), axis), threads)
-        second = self._in_pieces(tiles.take(range(middle - halo, side), axis), threads)
+
+        def piece(start: int, stop: int) -> np.ndarray:
+            own = told
+            if told is not None and told.shape[axis] > 1:  # A model that can be told is aligned to its cells.
+                own = told.take(range(start // grid, stop // grid), axis)
+            return self._in_pieces(tiles.take(range(start, stop), axis), threads, own)
+
+        first, second = piece(0, middle + halo), piece(middle - halo, side)
         return np.concatenate([np.split(first, [middle], axis)[0], np.split(second, [halo], axis)[1]], axis)
 
-    def _on_gpu(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+    def _on_gpu(self, tiles: np.ndarray, threads: int, told: np.ndarray | None) -> np.ndarray:
         with _full_precision(), torch.autocast(self.device, enabled=False):
-            return TorchModel(self._network.to(self.device), self.info).find_noise(tiles, threads)
+            return TorchModel(self._network.to(self.device), self.info).find_noise(tiles, threads, told)
 
 
 @contextmanager

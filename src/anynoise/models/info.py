@@ -9,7 +9,7 @@ import numpy as np
 
 from anynoise.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "anynoise"
 WEIGHT_PREFIX = "network."
 
@@ -34,6 +34,10 @@ class ModelInfo:
     parameters: int = 0
     bytes_per_pixel: int = 1024
     digest: str = ""
+    told: bool = False
+    history: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    pictures: dict[str, Any] = field(default_factory=dict, repr=False)
+    layers: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def as_stored(self) -> dict[str, Any]:
         return {"format": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -58,6 +62,9 @@ class ModelInfo:
 class Model(Protocol):
     info: ModelInfo
 
-    def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
-        """What to subtract from float32 (batch, channels, Y, X), whose sides are aligned."""
+    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
+        """What to subtract from float32 (batch, channels, Y, X), whose sides are aligned.
+
+        A model with `info.told` also takes the noise in the tiles' units, as nn/told.py describes.
+        """
         ...

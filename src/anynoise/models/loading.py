@@ -112,4 +112,12 @@ def list_models() -> list[ModelInfo]:
     >>> "default" in [model.name for model in list_models()]
     True
     """
-    return [stored_info(path) or load_model(path).info for path in bundled_models().values()]
+    return [describe_model(name)[0] for name in bundled_models()]
+
+
+def describe_model(model: str | os.PathLike[str]) -> tuple[ModelInfo, str]:
+    """Its metadata, and what runs it on this CPU. Our own files need no PyTorch for that."""
+    if info := stored_info(find_model(model)):
+        return info, "PyTorch"
+    loaded = load_model(model)
+    return loaded.info, getattr(loaded, "runner", "PyTorch")

@@ -1,16 +1,17 @@
-"""Run a model file on ONNX Runtime, and hand its U-Net to the compiled layers if they know it."""
+"""Run a model file on the compiled layers if it lists operations for them, or else on ONNX Runtime."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from anynoise.errors import ModelError
 from anynoise.models.info import METADATA_KEY, ModelInfo
-from anynoise.models.native import take_over
+from anynoise.models.native import choose_runner
 
 # It reads this once, as it is imported, and otherwise reports home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -29,7 +30,7 @@ class OnnxModel:
         self._graph = path.read_bytes()
         self._idle: dict[int, list[onnxruntime.InferenceSession]] = {}
         self._lock = threading.Lock()
-        # Only for the metadata: it is quick to make, and starts no threads on cores that may not be ours.
+        # For the metadata and one small tile: quick to make, and with no threads on others' cores.
         options = _options(1)
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
@@ -37,12 +38,13 @@ class OnnxModel:
         except Exception as error:  # Its errors share no base class.
             raise ModelError(f"{path}: not a whole ONNX model file.") from error
         self.info = ModelInfo.from_stored(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
-        self._graph, self.compiled = take_over(self._graph, self.info)
+        self.compiled, self.runner = choose_runner(self._graph, self.info, partial(_run, session))
 
-    def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
+        if self.compiled:
+            return self.compiled.find_noise(tiles, threads, told)
         with self._session(threads) as session:
-            outputs = session.run(None, {"image": tiles})
-        return self.compiled.find_noise(*outputs, threads=threads) if self.compiled else outputs[0]
+            return _run(session, tiles, told)
 
     @contextmanager
     def _session(self, threads: int) -> Iterator[onnxruntime.InferenceSession]:
@@ -57,6 +59,10 @@ class OnnxModel:
         finally:
             with self._lock:
                 idle.append(session)
+
+
+def _run(session: onnxruntime.InferenceSession, tiles: np.ndarray, told: np.ndarray | None) -> np.ndarray:
+    return session.run(None, {"image": tiles} | ({} if told is None else {"told": told}))[0]
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:

@@ -19,6 +19,7 @@ from anynoise.models.loading import find_model, load_model
 from anynoise.nn import IDF, NormalizationEquivariant
 from anynoise.nn.registry import Architecture, build
 from anynoise.nn.statistics import CELL, local_halo
+from anynoise.nn.unet import UNet
 from anynoise.rounding import round_up
 
 # Small enough for IDF's features to stay in a processor's cache; a GPU wants more at once.
@@ -74,10 +75,10 @@ class NoiseFinder(nn.Module):
         super().__init__()
         self.network, self.pooling = network, info.pooling
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, told: Tensor | None = None) -> Tensor:
         network: Any = self.network.backbone if self.pooling else self.network
         if isinstance(network, NormalizationEquivariant):
-            return network.removed(image)
+            return network.removed(image) if told is None else network.removed(image, told=told)
         if isinstance(network, IDF):
             output = network(image, tile=_IDF_TILES.get(image.device.type, _IDF_TILE_ELSEWHERE))
         else:
@@ -116,5 +117,6 @@ def describe(network: nn.Module, architecture: Architecture, **labels: Any) -> M
         parameters=sum(weight.numel() for weight in network.parameters()),
         bytes_per_pixel=getattr(backbone, "bytes_per_pixel", ModelInfo.bytes_per_pixel),
         digest=hashlib.sha256(weights).hexdigest()[:12],
+        told=isinstance(backbone, UNet) and backbone.told is not None,
         **labels,
     )

@@ -21,11 +21,13 @@ class TorchModel:
     def __init__(self, network: nn.Module, info: ModelInfo) -> None:
         self.network, self.info = network, info
 
-    def find_noise(self, tiles: np.ndarray, threads: int) -> np.ndarray:
+    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
         like = next((weight for weight in self.network.parameters() if weight.is_floating_point()), None)
         image = torch.from_numpy(tiles) if like is None else torch.from_numpy(tiles).to(like)
         with torch.no_grad(), _evaluating(self.network, threads):
-            noise: Tensor = NoiseFinder(self.network, self.info)(image)
+            noise: Tensor = NoiseFinder(self.network, self.info)(
+                image, None if told is None else torch.tensor(told, device=image.device)
+            )
         return noise.float().cpu().contiguous().numpy()
 
 

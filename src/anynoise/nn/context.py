@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from anynoise.nn.layers import fixed_convolution, magnitude, zeroed
 from anynoise.nn.statistics import CELL, Local, among_neighbours
 
+WIDTH = 64
+
 _WINDOW = 7  # cells
-_WIDTH = 64
 # Ratios are blurred by this much, so that their logarithms take no notice of rounding.
 _LEAST = 0.01
 
@@ -28,15 +29,20 @@ class Context(nn.Module):
         self.kernels: Tensor
         self.register_buffer("kernels", detail_kernels(channels), persistent=False)
         self.read = nn.Sequential(
-            nn.Conv2d(figures, _WIDTH, 1), nn.ReLU(), nn.Conv2d(_WIDTH, _WIDTH, 1), nn.ReLU()
+            nn.Conv2d(figures, WIDTH, 1), nn.ReLU(), nn.Conv2d(WIDTH, WIDTH, 1), nn.ReLU()
         )
-        self.gain, self.shift = (zeroed(nn.Conv2d(_WIDTH, width, 1)) for _ in range(2))
+        self.gain, self.shift = (zeroed(nn.Conv2d(WIDTH, width, 1)) for _ in range(2))
 
-    def forward(self, x: Tensor, local: Local) -> Tensor:
-        with torch.autocast(x.device.type, enabled=False):
-            figures = survey(local, self.kernels)
-        seen = self.read(figures.to(x.dtype))
-        return torch.sigmoid(self.gain(seen)) * x + self.shift(seen)
+    def forward(self, x: Tensor, figures: Tensor, told: Tensor | None) -> Tensor:
+        first, *rest = self.read
+        seen = first(figures) if told is None else first(figures) + told
+        for layer in rest:
+            seen = layer(seen)
+        return scaled_and_shifted(x, self.gain(seen), self.shift(seen))
+
+
+def scaled_and_shifted(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
+    return torch.sigmoid(gain) * x + shift
 
 
 def survey(local: Local, kernels: Tensor) -> Tensor:

@@ -24,8 +24,8 @@ class Fuser(UNet):
         self.frames, width, side = frames, self.stem.out_channels, self.head_estimate.kernel_size[0]
         self.head_estimate = zeroed(nn.Conv2d(width, self.stride**2, side, padding=side // 2))
 
-    def forward(self, z: Tensor, local: Local | None = None) -> Tensor:
-        x, middle = self.features(z, local), self.frames // 2
+    def forward(self, z: Tensor, local: Local | None = None, told: Tensor | None = None) -> Tensor:
+        x, middle = self.features(z, *self.figures(local, told)), self.frames // 2
         planes = to_depth(z, self.stride).unflatten(1, (self.frames, -1))
         estimate = self.head_estimate(x).to(z.dtype)[:, None]
         others = torch.cat([planes[:, :middle], estimate, planes[:, middle + 1 :]], 1)

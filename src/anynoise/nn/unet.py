@@ -8,13 +8,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from anynoise.errors import InputError
-from anynoise.nn.context import Context
+from anynoise.nn.context import WIDTH as CONTEXT_WIDTH
+from anynoise.nn.context import Context, survey
 from anynoise.nn.layers import fixed_convolution, zeroed
 from anynoise.nn.statistics import CELL, Local
+from anynoise.nn.told import Told, told_figures
 from anynoise.rounding import round_up
 
 # This weight must travel much further than the others, in the same steps.
-_OUTLIER_GAIN = 30
+OUTLIER_GAIN = 30
 
 
 class Block(nn.Module):
@@ -36,8 +38,9 @@ class UNet(nn.Module):
     estimate over the input. A shut gate leaves clean pictures and bright stars exactly as they are.
     With `outliers`, the gate also sees how far each sample lies from its estimate, which singles out
     an impulse more sharply than the features can. With `context`, the coarsest level is told of the noise
-    around it, which takes a wrapper with local pooling. `mix` and `head` are the sides of each block's
-    second kernel, and of the estimate's.
+    around it, which takes a wrapper with local pooling. With `told` as well, every level can be given the
+    noise's level and grain. `mix` and `head` are the sides of each block's second kernel, and of the
+    estimate's.
     """
 
     bytes_per_pixel = 256
@@ -53,6 +56,7 @@ class UNet(nn.Module):
         context: bool = False,
         mix: int = 3,
         head: int = 3,
+        told: bool = False,
     ) -> None:
         super().__init__()
         if up not in ("transposed", "nearest") or len(depths) != 2 * len(widths) - 1:
@@ -63,11 +67,14 @@ class UNet(nn.Module):
         self.depths, self.alignment = depths, stride * 2 ** (len(widths) - 1)
         if not {mix, head} <= {1, 3} or (context and self.alignment != CELL):
             raise ValueError("mix and head are 1 or 3, and context needs three widths")
+        if told and not context:
+            raise ValueError("told needs context")
         self.mix, self.reads_local_statistics = mix, context
         self.stem = nn.Conv2d(channels, widths[0], 2 * stride, stride, stride // 2)
+        down_and_up = [*widths, *widths[-2::-1]]
         self.stages = nn.ModuleList(
             nn.Sequential(*(Block(width, mix) for _ in range(depth)))
-            for width, depth in zip([*widths, *widths[-2::-1]], depths, strict=True)
+            for width, depth in zip(down_and_up, depths, strict=True)
         )
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         self.context = Context(channels, widths[-1]) if context else None
@@ -80,6 +87,7 @@ class UNet(nn.Module):
         self.head_estimate = zeroed(nn.Conv2d(widths[0], channels * stride**2, head, padding=head // 2))
         self.head_gate = zeroed(nn.Conv2d(widths[0], channels * stride**2, 1))
         self.head_outliers = nn.Parameter(torch.zeros(channels * stride**2, 1, 1)) if outliers else None
+        self.told = Told(down_and_up, (4, 2, 1, 2, 4), CONTEXT_WIDTH) if told else None
 
     @property
     def reach(self) -> int:
@@ -95,29 +103,50 @@ class UNet(nn.Module):
                 reach = round_up(reach, step)
         return max(reach + self.stride // 2, around_cells)
 
-    def features(self, z: Tensor, local: Local | None) -> Tensor:
-        stages, skips = iter(self.stages), []
-        x = self.stem(z)
-        for down in self.down:
-            skips.append(next(stages)(x))
+    def figures(self, local: Local | None, told: Tensor | None = None) -> tuple[Tensor | None, Tensor | None]:
+        """For each cell, what the survey finds there and what the network is told."""
+        if not self.context:
+            return None, None
+        if local is None:
+            raise InputError("A U-Net with context runs inside a wrapper with local pooling.")
+        dtype = self.stem.weight.dtype
+        with torch.autocast(local.spread.device.type, enabled=False):
+            surveyed = survey(local, self.context.kernels).to(dtype)
+            return surveyed, told_figures(local, told).to(dtype) if self.told and told is not None else None
+
+    def features(self, z: Tensor, surveyed: Tensor | None, told: Tensor | None) -> Tensor:
+        listening = None if told is None else self.told
+        cells = listening.read(told) if listening else None
+
+        def stage(index: int, x: Tensor) -> Tensor:
+            return self.stages[index](listening.stages[index](x, cells) if listening else x)
+
+        x, skips = self.stem(z), []
+        for index, down in enumerate(self.down):
+            skips.append(stage(index, x))
             x = down(skips[-1])
         if self.context:
-            if local is None:
-                raise InputError("A U-Net with context runs inside a wrapper with local pooling.")
-            x = self.context(x, local)
-        x = next(stages)(x)
-        for up in self.up:
-            x = next(stages)(up(x) + skips.pop())
+            x = self.context(x, surveyed, listening.context(cells) if listening else None)
+        x = stage(len(self.down), x)
+        for index, up in enumerate(self.up, len(self.down) + 1):
+            x = stage(index, up(x) + skips.pop())
         return x
 
-    def forward(self, z: Tensor, local: Local | None = None) -> Tensor:
-        x = self.features(z, local)
-        # Half precision would round the gate, and the input that it lets through.
-        estimate, gate = self.head_estimate(x).to(z.dtype), self.head_gate(x).to(z.dtype)
-        departure = to_depth(z, self.stride) - estimate
-        if self.head_outliers is not None:
-            gate = gate + _OUTLIER_GAIN * self.head_outliers * departure.abs()
-        return to_space(torch.sigmoid(gate) * departure, self.stride)
+    def layers(self, z: Tensor, surveyed: Tensor | None, told: Tensor | None) -> Tensor:
+        """All that has weights. Export traces this into a list of operations for the compiled layers."""
+        x = self.features(z, surveyed, told)
+        return gated_noise(z, self.head_estimate(x), self.head_gate(x), self.head_outliers)
+
+    def forward(self, z: Tensor, local: Local | None = None, told: Tensor | None = None) -> Tensor:
+        return self.layers(z, *self.figures(local, told))
+
+
+def gated_noise(z: Tensor, estimate: Tensor, gate: Tensor, outliers: Tensor | None) -> Tensor:
+    # Half precision would round the gate, and the input that it lets through.
+    departure, gate = to_depth(z, UNet.stride) - estimate.to(z.dtype), gate.to(z.dtype)
+    if outliers is not None:
+        gate = gate + OUTLIER_GAIN * outliers * departure.abs()
+    return to_space(torch.sigmoid(gate) * departure, UNet.stride)
 
 
 def _shuffling_kernel(channels: int, stride: int) -> Tensor:

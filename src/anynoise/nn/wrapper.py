@@ -79,11 +79,11 @@ class NormalizationEquivariant(nn.Module):
             output = y - spread * output
         return output.to(y.dtype) if y.is_floating_point() else output
 
-    def removed(self, y: Tensor) -> Tensor:
+    def removed(self, y: Tensor, **kwargs: Any) -> Tensor:
         """y − f(y), which the residual form has without subtracting."""
         if self.form != "residual":
-            return y - self(y)
-        _, spread, output = self._run(y, (), {})
+            return y - self(y, **kwargs)
+        _, spread, output = self._run(y, (), kwargs)
         return spread * output
 
     def extra_repr(self) -> str:

@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -11,23 +11,29 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.atomic import writing
+from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import METADATA_KEY, WEIGHT_PREFIX, ModelInfo
 from anynoise.models.rebuilding import NoiseFinder, describe
 from anynoise.models.weights import write_weights
 from anynoise.rounding import round_up
-from anynoise.training.recipe import Recipe
+from anynoise.training.history import History
+from anynoise.training.listing import list_layers
+from anynoise.training.recipe import Recipe, as_recorded
 
 
-def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
+def export(network: nn.Module, recipe: Recipe, history: History, path: Path) -> None:
     info = describe(
         network,
         recipe.network,
         name=recipe.name,
         description=recipe.description,
         licence=recipe.licence,
-        recipe=asdict(recipe),
-        steps=steps,
+        recipe=as_recorded(recipe),
+        steps=history.steps,
+        pictures=history.pictures,
     )
+    last = [{**stage, "digest": info.digest} for stage in history.stages[-1:]]
+    info = replace(info, history=[*history.stages[:-1], *last])
     with writing(path, overwrite=True) as file:
         file.write(serialise(network, info, path.suffix))
 
@@ -35,7 +41,13 @@ def export(network: nn.Module, recipe: Recipe, steps: int, path: Path) -> None:
 def serialise(network: nn.Module, info: ModelInfo, suffix: str) -> bytes:
     if suffix == ".safetensors":
         return write_weights(network, info)
-    model = _trace(network, info)
+    model, info = _trace(network, info), replace(info, layers=list_layers(network))
+    if info.architecture["backbone"] == "unet" and "refused" in info.layers:
+        warnings.warn(
+            f"This model will run on ONNX Runtime, at about half the speed: {info.layers['refused']}.",
+            AnynoiseWarning,
+            stacklevel=2,
+        )
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info.as_stored())})
     return model.SerializeToString()
 
@@ -47,24 +59,29 @@ class _OnTheGrid(NoiseFinder):
         super().__init__(network, info)
         self.alignment = info.alignment
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, told: Tensor | None = None) -> Tensor:
         sides = (side // self.alignment * self.alignment for side in image.shape[2:])
-        return super().forward(image.view(*image.shape[:2], *sides))
+        return super().forward(image.view(*image.shape[:2], *sides), told)
 
 
 def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
     channels, alignment = info.channels * info.frames, info.alignment
     side = round_up(32, alignment)
-    sides = {2: alignment * torch.export.Dim("rows"), 3: alignment * torch.export.Dim("columns")}
+    batch, rows, columns = map(torch.export.Dim, ("batch", "rows", "columns"))
+    inputs = {"image": torch.rand(2, channels, side, side + alignment)}
+    shapes = [{0: batch, 2: alignment * rows, 3: alignment * columns}]
+    if info.told:  # Such a network is aligned to its cells.
+        inputs["told"] = torch.rand(2, 2, side // alignment, side // alignment + 1)
+        shapes.append({0: batch, 2: rows, 3: columns})
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 _OnTheGrid(network, info).eval(),
-                (torch.rand(2, channels, side, side + alignment),),
-                input_names=["image"],
+                tuple(inputs.values()),
+                input_names=list(inputs),
                 output_names=["noise"],
-                dynamic_shapes=[{0: torch.export.Dim("batch"), **sides}],
+                dynamic_shapes=shapes,
                 opset_version=18,
                 dynamo=True,
                 optimize=False,  # Folding would rename the weights; the runtime folds them anyway.
@@ -78,6 +95,13 @@ def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
+    if info.told:
+        # Whatever broadcasts will do, and an input with a default can be left out.
+        for axis, dimension in zip("nkyx", graph.input[1].type.tensor_type.shape.dim, strict=True):
+            if axis != "k":
+                dimension.dim_param = f"told_{axis}"
+        graph.initializer.append(onnx.numpy_helper.from_array(torch.zeros(1, 2, 1, 1).numpy(), "told"))
+        del graph.value_info[:]
     # State that the graph does not use, such as BatchNorm's counter, is needed to rebuild the network.
     stored = {weight.name for weight in graph.initializer}
     graph.initializer.extend(

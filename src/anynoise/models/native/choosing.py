@@ -1,37 +1,45 @@
-"""Which model files the compiled layers can run, and where their graphs hand over."""
+"""Whether the compiled layers run a model file, and if not, why."""
 
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import WEIGHT_PREFIX, ModelInfo
-from anynoise.models.native.graph import Graph
-from anynoise.models.native.kernels import WIDTH_STEP
+from anynoise.models.native import format_1
+from anynoise.models.native.graph import read_weights
 from anynoise.models.native.libraries import libraries
-from anynoise.models.native.unet import CompiledUNet
+from anynoise.models.native.program import Program
 
-_BACKBONE = f"{WEIGHT_PREFIX}backbone."
-_OPTIONS = {"up": "nearest", "outliers": True, "context": True, "mix": 1, "head": 1}
+RunGraph = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 
-def take_over(data: bytes, info: ModelInfo) -> tuple[bytes, CompiledUNet | None]:
-    """The graph that is left for ONNX Runtime, and the U-Net that goes on from its outputs, if any."""
-    if not (libraries() and _is_known(info)):
-        return data, None
-    graph, fastest = Graph(data), next(iter(libraries().values()))
+def choose_runner(data: bytes, info: ModelInfo, run_graph: RunGraph) -> tuple[Program | None, str]:
+    """The model on the compiled layers, if they give what its graph does; and the runner, in words."""
+    operations = info.layers.get("operations") if info.layers else format_1.operations_of(info)
+    if not operations:
+        return None, f"ONNX Runtime ({info.layers.get('refused', 'the compiled layers lack this network')})"
+    if not libraries():
+        return None, "ONNX Runtime (the compiled layers are not installed)"
+    build, library = next(iter(libraries().items()))
+    random = np.random.default_rng(0)
+    tiles = random.random((1, info.channels, 24, 32), np.float32)
+    told = random.uniform(0.05, 0.3, (1, 2, 3, 4)).astype(np.float32) if info.told else None
     try:
-        unet = CompiledUNet(graph.weights(_BACKBONE), info.architecture["options"]["depths"], fastest)
-        # The wrapper's statistics and the context's survey stay in the graph.
-        z = graph.first_input("Conv", f"{_BACKBONE}stem.weight")
-        figures = graph.first_input("Conv", f"{_BACKBONE}context.read.0.weight")
-        spread = graph.first_input("Mul", "noise")
-    except (KeyError, ValueError):  # Another tool has rewritten the graph, so it runs as it stands.
-        return data, None
-    return graph.ending_at([z, figures, spread]), unet
-
-
-def _is_known(info: ModelInfo) -> bool:
-    options = info.architecture.get("options", {})
-    return (
-        info.architecture.get("backbone") == "unet"
-        and info.channels == 3
-        and options == _OPTIONS | {key: options.get(key) for key in ("widths", "depths")}
-        and info.architecture["wrapper"].get("form") == "residual"
-        and not any(width % WIDTH_STEP for width in options["widths"])
+        program = Program(operations, read_weights(data, f"{WEIGHT_PREFIX}backbone."), library)
+        if np.allclose(program.find_noise(tiles, 1, told), run_graph(tiles, told), atol=1e-4):
+            return program, f"compiled layers ({build})"
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        AssertionError,
+    ):  # Another tool has renamed or reshaped something.
+        pass
+    warnings.warn(
+        f"The model {info.name} runs on ONNX Runtime, which is slower: its graph has been changed.",
+        AnynoiseWarning,
+        stacklevel=2,
     )
+    return None, "ONNX Runtime (the graph differs from the list of operations)"

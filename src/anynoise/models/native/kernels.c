@@ -29,19 +29,22 @@ INLINE Ahead ahead_in(const float *image, Shape shape, size y, size x, size coun
     return (Ahead){image + at(shape, y, x), image + at(shape, y, least(x + count, shape.columns))};
 }
 
+#include "statistics.h"
+
 // The widest vectors that this processor has, in floats.
 EXPORTED int widest_lanes(void) { return lanes_supported(); }
 
-// Any convolution without padding, of an input in any layout. `shape` is the output's.
+// Any convolution without padding, of an input in any layout. `shape` is the output's. `plus` may be NULL.
 EXPORTED void convolve(
     size top, size bottom, const Shape *shape, const float *in, size row_step, size column_step,
-    const size *taps, const Matrix *matrix, size relu, float *out
+    const size *taps, const Matrix *matrix, size relu, const float *plus, float *out
 ) {
     for (size y = top; y < bottom; y++) {
         for (size x = 0; x < shape->columns; x += RUN) {
             Inputs inputs = {in + y * row_step + x * column_step, column_step, taps};
             Ahead ahead = ahead_in(out, *shape, y, x + RUN, RUN);
-            multiply(&inputs, least(RUN, shape->columns - x), matrix, NULL, relu, out + at(*shape, y, x), ahead);
+            size place = at(*shape, y, x), pixels = least(RUN, shape->columns - x);
+            multiply(&inputs, pixels, matrix, plus ? plus + place : NULL, relu, out + place, ahead);
         }
     }
 }
@@ -120,19 +123,36 @@ EXPORTED void modulate(
         AT(x + i) = sigmoid(AT(gain + i)) * AT(x + i) + AT(shift + i);
 }
 
-// From the last features to the noise. `heads` gives 16 estimates and then 16 gates, of which 12 are used:
-// 3 channels of 2 × 2 pixels. `z` and `noise` are (3, 2 rows, 2 columns), and `spread` is one such plane.
+// Each cell of `side` × `side` pixels has `width` gains, less 1, and then `width` shifts. `out` may be `in`.
+EXPORTED void modulate_cells(
+    size top, size bottom, const Shape *shape, const float *in, const float *changes, size side, float *out
+) {
+    Shape full = *shape, cells = {full.rows / side, full.columns / side, 2 * full.width};
+    for (size y = top; y < bottom; y++) {
+        for (size cell = 0; cell < cells.columns; cell++) {
+            const float *gain = changes + at(cells, y / side, cell), *shift = gain + full.width;
+            for (size x = 0, i = at(full, y, cell * side); x < side; x++)
+                for (size c = 0; c < full.width; c += LANES, i += LANES)
+                    AT(out + i) = AT(in + i) * (1 + AT(gain + c)) + AT(shift + c);
+        }
+    }
+}
+
+// From the last features to the noise. `heads` gives 16 estimates and then 16 gates, of which each
+// channel uses 2 × 2 pixels. `noise` is (channels, 2 rows, 2 columns), `spread` is one such plane, and `z` is
+// as statistics.h has it.
 EXPORTED void finish(
     size top, size bottom, const Shape *shape, const float *features, const Matrix *heads,
-    const float *outliers, const float *z, const float *spread, float *noise
+    const float *outliers, size channels, const float *z, const float *spread, float *noise
 ) {
     size line_step = 2 * shape->columns, plane_step = 2 * shape->rows * line_step;
+    Cells cells = {shape->rows / 4, shape->columns / 4, channels};
     float guesses[RUN][32], samples[RUN][16] = {{0}};
     for (size y = top; y < bottom; y++) {
         for (size left = 0; left < shape->columns; left += RUN) {
             size pixels = least(RUN, shape->columns - left), corner = 2 * (y * line_step + left);
-            for (size line = 0; line < 6; line++) {
-                const float *from = z + line / 2 * plane_step + line % 2 * line_step + corner;
+            for (size line = 0; line < 2 * channels; line++) {
+                const float *from = z + in_z(cells, line / 2, 2 * y + line % 2) + 2 * left;
                 for (size x = 0; x < pixels; x++) memcpy(&samples[x][2 * line], from + 2 * x, 2 * sizeof(float));
             }
             Inputs inputs = {features + at(*shape, y, left), shape->width, NULL};
@@ -145,7 +165,7 @@ EXPORTED void finish(
                     AT(&guesses[x][c]) = sigmoid(gate) * departure;
                 }
             }
-            for (size line = 0; line < 6; line++) {
+            for (size line = 0; line < 2 * channels; line++) {
                 size place = line % 2 * line_step + corner;
                 float *to = noise + line / 2 * plane_step + place;
                 for (size x = 0; x < pixels; x++) {
@@ -156,3 +176,5 @@ EXPORTED void finish(
         }
     }
 }
+
+#include "training.h"

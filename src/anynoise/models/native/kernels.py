@@ -11,6 +11,7 @@ import numpy as np
 from anynoise.rounding import round_up
 
 WIDTH_STEP = 16
+CELL = 8
 
 _CACHE_LINE = 64
 _TILE = 4
@@ -20,7 +21,7 @@ _LEAST_PIXELS_A_BAND = 1024
 # From a kernel's three taps to its values at 0, ±√½, ±√2 and infinity, scaled to undo the other transforms.
 _POINTS = np.array([0, 0.5**0.5, -(0.5**0.5), 2**0.5, -(2**0.5)])
 _SCALES = np.prod(_POINTS[:, None] - _POINTS + np.eye(5), axis=1)
-_TO_POINTS = np.vstack([np.vander(_POINTS, 3, increasing=True) / _SCALES[:, None], [0, 0, 1]])
+TO_POINTS = np.vstack([np.vander(_POINTS, 3, increasing=True) / _SCALES[:, None], [0, 0, 1]])
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -46,10 +47,15 @@ class Matrix(ctypes.Structure):
         self._memory[:depth], self._memory[depth] = kernels.transpose(2, 3, 1, 0).reshape(depth, width), bias
         super().__init__(self._memory.ctypes.data, self._memory[depth].ctypes.data, depth, width)
 
+    @classmethod
+    def at(cls, weights: int, bias: int, width: int) -> "Matrix":
+        """A square one, over memory that the caller keeps."""
+        return cls.from_buffer_copy(np.array([weights, bias, width, width], np.uintp).tobytes())
+
 
 def winograd(kernels: np.ndarray, bias: np.ndarray) -> Matrix:
     """3 × 3 kernels as `block` takes them: at 6 × 6 points, column by column."""
-    return Matrix(_TO_POINTS @ kernels.swapaxes(2, 3) @ _TO_POINTS.T, bias)
+    return Matrix(TO_POINTS @ kernels.swapaxes(2, 3) @ TO_POINTS.T, bias)
 
 
 class Layers:
@@ -59,30 +65,41 @@ class Layers:
         self._library, self._pool, self._threads = library, pool, threads
 
     def convolve(
-        self, x: np.ndarray, matrix: Matrix, stride: int, out: np.ndarray, relu: bool = False
+        self,
+        x: np.ndarray,
+        matrix: Matrix,
+        stride: int,
+        out: np.ndarray,
+        relu: bool = False,
+        plus: np.ndarray | None = None,
     ) -> np.ndarray:
         """Without padding. `x` may be a view in any layout."""
         rows, columns = ((side - matrix.side) // stride + 1 for side in x.shape[:2])
         assert x.dtype == np.float32 and x.shape[2] == matrix.channels
-        assert out.shape == (rows, columns, matrix.width)
+        assert out.shape == (rows, columns, matrix.width) and (plus is None or plus.shape == out.shape)
         steps = np.array(x.strides, np.intp) // x.itemsize
         taps = steps @ np.indices((matrix.side, matrix.side, matrix.channels), np.intp).reshape(3, -1)
-        self._run("convolve", out, lambda: (x.ctypes, *(stride * steps[:2]), taps, matrix, relu, out))
+        self._run("convolve", out, lambda: (x.ctypes, *(stride * steps[:2]), taps, matrix, relu, plus, out))
         return out
 
     def block(self, x: np.ndarray, value: Matrix, mix: Matrix, out: np.ndarray) -> np.ndarray:
         assert x.shape == out.shape and x.shape[2] == value.width == value.channels == mix.width == mix.depth
-        scratch = self._library.block_scratch(_as_c(mix.width))
+        scratch = self._library.block_scratch(as_c(mix.width))
         self._run("block", x, lambda: (x, value, mix, aligned(scratch), out))
         return out
 
-    def add_enlarged(self, coarse: np.ndarray, fine: np.ndarray) -> None:
+    def add_enlarged(self, fine: np.ndarray, coarse: np.ndarray) -> None:
         assert fine.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])
         self._run("add_enlarged", fine, lambda: (coarse, fine))
 
     def modulate(self, x: np.ndarray, gain: np.ndarray, shift: np.ndarray) -> None:
         assert x.shape == gain.shape == shift.shape
         self._run("modulate", x, lambda: (gain, shift, x))
+
+    def modulate_cells(self, x: np.ndarray, changes: np.ndarray) -> None:
+        side = len(x) // len(changes)
+        assert x.shape == (side * changes.shape[0], side * changes.shape[1], changes.shape[2] // 2)
+        self._run("modulate_cells", x, lambda: (x, changes, side, x))
 
     def finish(
         self,
@@ -94,21 +111,53 @@ class Layers:
         out: np.ndarray,
     ) -> None:
         assert (heads.depth, heads.width, outliers.size) == (x.shape[2], 32, 16)
-        assert z.shape == out.shape == (3, *spread.shape) == (3, 2 * x.shape[0], 2 * x.shape[1])
-        self._run("finish", x, lambda: (x, heads, outliers, z, spread, out))
+        assert out.shape[1:] == spread.shape == (2 * x.shape[0], 2 * x.shape[1])
+        assert z.shape == (out.shape[1] + 2, out.shape[2] + 2, len(out)) and z.strides[0] == 4 * (
+            z.shape[1] + 1
+        )
+        self._run("finish", x, lambda: (x, heads, outliers, len(out), z.ctypes, spread, out))
+
+    # These take (channels, Y, X): an image, or `z`, which has the rim that statistics.h describes.
+
+    def cell_means(self, planes: np.ndarray) -> np.ndarray:
+        """Of an image, or of the magnitudes in `z`."""
+        means = np.empty((len(planes), *_cells_in(planes)), np.float32)
+        self._by_cells("cell_means", planes, planes, planes.shape[1] % CELL != 0, means)
+        return means
+
+    def centre(self, image: np.ndarray, means: np.ndarray, z: np.ndarray) -> None:
+        assert means.shape == (len(image), *_cells_in(image))
+        self._by_cells("centre", image, image, means, z)
+
+    def detail(self, z: np.ndarray) -> np.ndarray:
+        sizes = np.empty((2 * len(z) + 2, *_cells_in(z)), np.float32)
+        self._by_cells("detail", z, z, sizes)
+        return sizes
+
+    def divide(self, spreads: np.ndarray, z: np.ndarray, spread: np.ndarray) -> None:
+        assert spreads.shape == (1, *_cells_in(z))
+        self._by_cells("divide", z, spreads, z, spread)
+
+    def _by_cells(self, name: str, planes: np.ndarray, *arguments: object) -> None:
+        assert (planes.shape[1] % CELL, planes.shape[2] % CELL) in ((0, 0), (2, 3))
+        self._in_bands(name, (*_cells_in(planes), len(planes)), lambda: arguments)
 
     def _run(self, name: str, features: np.ndarray, arguments: Callable[[], tuple[object, ...]]) -> None:
-        """In bands that start on whole tiles, so that the result is the same for any number of threads.
+        assert features.shape[2] % WIDTH_STEP == 0
+        self._in_bands(name, features.shape, arguments)
+
+    def _in_bands(
+        self, name: str, sides: tuple[int, ...], arguments: Callable[[], tuple[object, ...]]
+    ) -> None:
+        """Bands start on whole tiles, so that the result is the same for any number of threads.
 
         Each band makes its own `arguments`, which may hold memory to work in.
         """
-        rows, columns, width = features.shape
-        assert width % WIDTH_STEP == 0
-        shape = np.array(features.shape, np.intp)
+        (rows, columns, _), shape = sides, np.array(sides, np.intp)
 
         def run_band(top: int, bottom: int) -> None:
             held = top, bottom, shape, *arguments()
-            getattr(self._library, name)(*map(_as_c, held))
+            getattr(self._library, name)(*map(as_c, held))
 
         bands = min(self._threads, rows * columns // _LEAST_PIXELS_A_BAND + 1)
         edges = [*range(0, rows, round_up(math.ceil(rows / bands), _TILE)), rows]
@@ -118,7 +167,11 @@ class Layers:
             other.result()
 
 
-def _as_c(value: object) -> object:
+def _cells_in(planes: np.ndarray) -> tuple[int, int]:
+    return planes.shape[1] // CELL, planes.shape[2] // CELL
+
+
+def as_c(value: object) -> object:
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous and value.dtype in (np.float32, np.intp)
         return value.ctypes

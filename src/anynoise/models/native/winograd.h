@@ -24,6 +24,29 @@ INLINE void from_points(const vector *m, size step, vector out[4]) {
     out[3] = 0.5f * A * odd_a + 2 * B * odd_b + m[5 * step];
 }
 
+// The transposes of those two, which carry gradients back through them.
+INLINE void back_from_points(const vector *g, size step, vector d[6]) {
+    vector even_a = g[step] + g[2 * step], odd_a = A * (g[step] - g[2 * step]);
+    vector even_b = g[3 * step] + g[4 * step], odd_b = B * (g[3 * step] - g[4 * step]);
+    d[0] = g[0];
+    d[1] = g[5 * step] - 2 * odd_a - 0.5f * odd_b;
+    d[2] = -2.5f * g[0] - 2 * even_a - 0.5f * even_b;
+    d[3] = odd_a + odd_b - 2.5f * g[5 * step];
+    d[4] = g[0] + even_a + even_b;
+    d[5] = g[5 * step];
+}
+
+INLINE void back_to_points(const vector g[4], vector *m, size step) {
+    vector even_a = g[0] + 0.5f * g[2], odd_a = A * (g[1] + 0.5f * g[3]);
+    vector even_b = g[0] + 2 * g[2], odd_b = B * (g[1] + 2 * g[3]);
+    m[0] = g[0];
+    m[step] = even_a + odd_a;
+    m[2 * step] = even_a - odd_a;
+    m[3 * step] = even_b + odd_b;
+    m[4 * step] = even_b - odd_b;
+    m[5 * step] = g[3];
+}
+
 // 6 × 6 pixels become 36 points, `apart` floats from each other.
 INLINE void transform_tile(const float *in, size row_step, size width, float *points, size apart) {
     for (size c = 0; c < width; c += LANES) {
