@@ -8,7 +8,7 @@ from anynoise.models import load_model
 from anynoise.models.rebuilding import load_network
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import camera, noises, scenes
+from anynoise.training.synthesis import camera, instruments, noises, scenes
 from anynoise.training.synthesis.blind import MIX, SCALES, blind_pairs
 from anynoise.training.synthesis.sequences import sequence_pairs
 
@@ -32,6 +32,31 @@ def test_each_noise_is_finite_and_only_none_is_silent(pictures, row):
     assert torch.equal(noisy, target) == (row.noise is noises.none)
 
 
+def test_the_shares_are_percentages():
+    assert sum(row.colour_share for row in MIX) == sum(row.grey_share for row in MIX) == 100
+
+
+@pytest.mark.parametrize(
+    "instrument", [instruments.microscope, instruments.coherent, instruments.tomograph, instruments.resonance]
+)
+def test_an_instruments_target_is_the_expectation_in_dark_and_bright_parts(instrument):
+    halves = torch.where(torch.arange(96) < 48, 0.05, 0.8).expand(300, 1, 96, 96)
+    noisy, target = instrument(halves, Dice([0], CPU))
+    noise = noisy - target
+    for part in (noise[..., 12:36], noise[..., 60:84]):
+        assert abs((part.mean((1, 2, 3)) / noise.std((1, 2, 3))).mean()) < 0.015
+
+
+def test_detectors_range_from_white_and_sparse_to_coarse_and_streaked():
+    noisy, target = instruments.counted(torch.ones(300, 1, 64, 64), Dice([0], CPU))
+    noise = (noisy - target) / (noisy - target).std((2, 3), keepdim=True)
+    down, across = ((noise * noise.roll(1, axis)).mean((1, 2, 3)) for axis in (2, 3))
+    assert (across.abs() < 0.05).float().mean() > 0.3
+    assert (down > 0.5).float().mean() > 0.1
+    assert ((across > 0.4) & (down < 0.1)).any()
+    assert noise.pow(3).mean((1, 2, 3)).max() > 4
+
+
 def test_shot_noise_grows_as_the_root_of_the_signal():
     levels = torch.tensor([0, 0.1, 0.4]).view(1, 3, 1, 1).expand(40, 3, 48, 48)
     noisy, target = noises.shot(levels, Dice([0], CPU))
@@ -50,7 +75,7 @@ def test_camera_noise_ranges_from_loud_green_to_quiet_green(noise, quiet):
 
 
 def test_the_mix_follows_its_seed_and_holds_grey_patches(pictures):
-    first, again, other = (blind_pairs(pictures, 100, 16, 3, Dice([seed], CPU))[0] for seed in (1, 1, 2))
+    first, again, other = (blind_pairs(pictures, 100, 16, 3, 0.3, Dice([seed], CPU))[0] for seed in (1, 1, 2))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
     assert 15 < (first == first[:, :1]).flatten(1).all(1).sum() < 45
@@ -61,11 +86,12 @@ def test_sequences_are_scored_on_their_middle_frame(pictures):
     assert (noisy - target).abs().mean((0, 2, 3)).argmin() == 3
 
 
+@pytest.mark.parametrize("told", [None, torch.tensor([0.2, 0.05]).view(1, 2, 1, 1)])
 @pytest.mark.parametrize("model", ["default", "fast"])
-def test_the_halo_covers_everything_that_a_tile_depends_on(model):
+def test_the_halo_covers_everything_that_a_tile_depends_on(model, told):
     halo = load_model(model).info.halo
     y = torch.rand(1, 3, 8, 2 * halo + 40, generator=torch.Generator().manual_seed(0), requires_grad=True)
-    load_network(model)(y)[..., halo + 16 : halo + 24].sum().backward()
+    load_network(model)(y, told=told)[..., halo + 16 : halo + 24].sum().backward()
     felt = y.grad.abs().sum((0, 1, 2)).nonzero()
     assert (felt.min(), felt.max()) == (16, 2 * halo + 23)
 

@@ -9,17 +9,10 @@ from torch import Tensor
 from anynoise.rounding import round_up
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import camera, noises
-from anynoise.training.synthesis.filters import clouds, crop, to_luma_chroma
-from anynoise.training.synthesis.scenes import (
-    EVERYDAY,
-    IN_A_LABORATORY,
-    IN_THE_SKY,
-    PRISTINE,
-    THROUGH_A_LENS,
-    Scene,
-    draw,
-)
+from anynoise.training.synthesis import camera, instruments, noises
+from anynoise.training.synthesis.filters import clouds, crop, to_grey
+from anynoise.training.synthesis.scenes import EVERYDAY, PRISTINE, THROUGH_A_LENS, Scene, draw
+from anynoise.training.synthesis.specimens import IN_A_BODY, IN_THE_SKY, UNDER_A_MICROSCOPE
 
 # Reduced copies are sharper and cleaner than the pictures themselves.
 SCALES = (1, 0.75, 0.55)
@@ -33,25 +26,27 @@ class Ingredient(NamedTuple):
     grey_share: float
 
 
+# Percentages. Colour comes mostly from cameras, and grey from microscopes, telescopes and scanners. The plain
+# noises stand for whatever is not simulated, and for what researchers add themselves.
 MIX = (
-    Ingredient(noises.white, EVERYDAY, 27, 24),
-    Ingredient(noises.faint, EVERYDAY, 15, 4),
-    Ingredient(noises.uneven, EVERYDAY, 1.5, 1),
-    Ingredient(noises.signal_dependent, EVERYDAY, 13, 1.5),
-    Ingredient(noises.shot, EVERYDAY, 32, 0),
-    Ingredient(noises.correlated, EVERYDAY, 5.5, 3.5),
-    Ingredient(noises.stripes, EVERYDAY, 0.3, 0.7),
-    Ingredient(noises.impulse, EVERYDAY, 2.5, 0.6),
-    Ingredient(noises.mixed, EVERYDAY, 5.5, 0.7),
-    Ingredient(noises.compressed, EVERYDAY, 1.5, 0.5),
-    Ingredient(noises.none, PRISTINE, 5, 1.4),
-    Ingredient(camera.developed, THROUGH_A_LENS, 12, 0),
-    Ingredient(camera.in_camera, THROUGH_A_LENS, 9, 0),
-    Ingredient(camera.unknown, THROUGH_A_LENS, 10, 0),
-    Ingredient(noises.photons, IN_A_LABORATORY, 1, 6),
-    Ingredient(noises.rician, IN_A_LABORATORY, 0, 0.7),
-    Ingredient(noises.high_range, IN_A_LABORATORY, 0.5, 2),
-    Ingredient(noises.white, IN_THE_SKY, 0, 2),
+    Ingredient(instruments.microscope, UNDER_A_MICROSCOPE, 5, 39),
+    Ingredient(instruments.telescope, IN_THE_SKY, 3, 7),
+    Ingredient(instruments.coherent, IN_A_BODY, 0, 8),
+    Ingredient(instruments.tomograph, IN_A_BODY, 0, 8),
+    Ingredient(instruments.resonance, IN_A_BODY, 0, 4),
+    Ingredient(camera.developed, THROUGH_A_LENS, 16, 1),
+    Ingredient(camera.in_camera, THROUGH_A_LENS, 13, 1),
+    Ingredient(camera.unknown, THROUGH_A_LENS, 13, 2),
+    Ingredient(noises.white, EVERYDAY, 15, 14),
+    Ingredient(noises.faint, EVERYDAY, 7, 3),
+    Ingredient(noises.uneven, EVERYDAY, 1, 0.5),
+    Ingredient(noises.signal_dependent, EVERYDAY, 5, 1),
+    Ingredient(noises.shot, EVERYDAY, 6, 0),
+    Ingredient(noises.correlated, EVERYDAY, 4.5, 5),
+    Ingredient(noises.impulse, EVERYDAY, 2, 0.5),
+    Ingredient(noises.mixed, EVERYDAY, 3, 0.5),
+    Ingredient(noises.compressed, EVERYDAY, 1.5, 1.5),
+    Ingredient(noises.none, PRISTINE, 5, 4),
 )
 
 
@@ -60,9 +55,11 @@ def with_margin(side: int) -> int:
     return round_up(side + 16, 16)
 
 
-def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice) -> noises.Pair:
+def blind_pairs(
+    pictures: Pictures, n: int, side: int, channels: int, grey_share: float, dice: Dice
+) -> noises.Pair:
     """n shuffled pairs. For a colour network, grey patches fill three equal channels."""
-    shares = [(row.colour_share * (channels == 3), row.grey_share) for row in MIX]
+    shares = [(row.colour_share * (1 - grey_share), row.grey_share * grey_share) for row in MIX]
     counts = dice.split(n, [share for pair in shares for share in pair])
     groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
 
@@ -74,7 +71,10 @@ def blind_pairs(pictures: Pictures, n: int, side: int, channels: int, dice: Dice
         sizes = [count for *_, count in wanted]
         clean = draw(scenes, pictures, sum(sizes), with_margin(side), dice).split(sizes)
         for (row, grey, _), x in zip(wanted, clean, strict=True):
-            pair = row.noise(to_luma_chroma(x)[:, :1] if grey else x, dice)
+            # A camera sees colour, even for a picture that ends up grey.
+            pair = row.noise(to_grey(x) if grey and scenes is not THROUGH_A_LENS else x, dice)
+            if grey and scenes is THROUGH_A_LENS:
+                pair = to_grey(pair[0]), to_grey(pair[1])
             pairs.append(crop(torch.cat([part.expand(-1, channels, -1, -1) for part in pair], 1), side, dice))
     noisy, target = _partly_blanked(torch.cat(pairs)[dice.order(n)], dice).chunk(2, 1)
     return noisy, target

@@ -45,6 +45,15 @@ def clouds(n: int, side: int, dice: Dice, finest: float, coarsest: float) -> Ten
     return unit(blur(dice.normal(n, 1, side, side), dice.log_uniform(n, finest, coarsest)))
 
 
+def back_projected(seed: Tensor, dice: Dice) -> Tensor:
+    """A CT scanner's ramp filter under a window, stronger along the rays that met most tissue."""
+    n, (down, across) = len(seed), frequencies(seed)
+    radius, angle = torch.hypot(down, across), torch.atan2(down, across)
+    rays = torch.exp(dice.uniform(n, 0, 1.2) * torch.cos(2 * angle + dice.uniform(n, 0, 6.283)))
+    window = torch.exp(-((radius / dice.uniform(n, 0.13, 0.5)) ** dice.uniform(n, 2, 4)))
+    return filtered(seed, radius ** dice.uniform(n, 0.4, 0.8) * window * rays)
+
+
 def recolour(x: Tensor, matrix: Tensor) -> Tensor:
     """Apply a 3×3 matrix, or one for each patch, to every pixel."""
     return (matrix @ x.flatten(2)).view(x.shape)
@@ -52,6 +61,10 @@ def recolour(x: Tensor, matrix: Tensor) -> Tensor:
 
 def to_luma_chroma(x: Tensor) -> Tensor:
     return recolour(x, torch.tensor(_LUMA_CHROMA).to(x.device, non_blocking=True))
+
+
+def to_grey(x: Tensor) -> Tensor:
+    return to_luma_chroma(x)[:, :1]
 
 
 def to_rgb(x: Tensor) -> Tensor:

@@ -5,8 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from anynoise.training.dice import Dice
-from anynoise.training.synthesis.filters import as_saved, blur, clouds, filtered, frequencies, jpeg, unit
-from anynoise.training.synthesis.scenes import point_sources
+from anynoise.training.synthesis.filters import as_saved, blur, clouds, jpeg, unit
 
 Pair = tuple[Tensor, Tensor]
 
@@ -79,29 +78,11 @@ def shot(x: Tensor, dice: Dice) -> Pair:
     return _often_saved(x + excess * (dice.poisson(x * full) / full - x), dice, 0.8), x
 
 
-def photons(x: Tensor, dice: Dice) -> Pair:
-    """Counts, down to a third of a photon a pixel, with a detector's own noise and bandwidth."""
-    n = len(x)
-    brightness = x.mean((1, 2, 3), keepdim=True)
-    x = x * (0.25 / brightness).clamp_max(1)
-    typical = dice.log_uniform(n, 0.3, 200)
-    gain = typical / (brightness.clamp_max(0.25) + 0.02)
-    counts = dice.poisson(x * gain)
-    counts = counts + dice.sometimes(0.4, dice.uniform(n), 0) * counts.sqrt() * dice.normal(*x.shape)
-    counts = counts + dice.sometimes(0.5, dice.log_uniform(n, 0.05, 1), 0) * typical.sqrt() * dice.normal(
-        *x.shape
-    )
-    noise = counts / gain - x
-    noise = torch.lerp(noise, noise.roll(1, 3), dice.sometimes(0.25, dice.uniform(n, 0, 0.3), 0))
-    # Very faint data is kept as counts; clipping it would teach the model to shift their mean.
-    return torch.where(dice.chance(n, 0.4) & (gain > 12), as_saved(x + noise), x + noise), x
-
-
 def correlated(x: Tensor, dice: Dice) -> Pair:
-    """Noise that was blurred, boxed, enlarged or back-projected."""
+    """Noise that was blurred, boxed or enlarged."""
     n, channels, side, _ = x.shape
     seed = dice.normal(*x.shape)
-    width = dice.uniform(n, 0.35, 1.5)
+    width = dice.sometimes(0.25, dice.uniform(n, 1.5, 2.5), dice.uniform(n, 0.35, 1.5))
     noise = blur(seed, width, dice.sometimes(0.25, dice.uniform(n, 0.2, 1.5), width))
     noise = dice.sometimes(0.06, F.avg_pool2d(F.pad(seed, (0, 1, 0, 1), "circular"), 2, 1), noise)
     noise = dice.sometimes(0.25, F.avg_pool2d(seed, 3, 1, 1), noise)
@@ -110,38 +91,15 @@ def correlated(x: Tensor, dice: Dice) -> Pair:
     noise = dice.sometimes(0.08 if channels == 3 else 0.25, smoothly, noise)
     noise = dice.sometimes(0.03, F.interpolate(half, scale_factor=2.0), noise)
 
-    # A CT scanner's ramp filter under a window, stronger along the rays that met most tissue.
-    down, across = frequencies(x)
-    radius, angle = torch.hypot(down, across), torch.atan2(down, across)
-    rays = torch.exp(dice.uniform(n, 0, 1.2) * torch.cos(2 * angle + dice.uniform(n, 0, 6.283)))
-    ramp = radius.sqrt() * torch.exp(-((radius / dice.uniform(n, 0.15, 0.5)) ** 2)) * rays
-    noise = dice.sometimes(0.08 if channels == 3 else 0.3, filtered(seed, ramp), noise)
-
     noise = noise + dice.sometimes(0.35, dice.uniform(n, -0.7, 2), 0) * noise.mean(1, keepdim=True)
     noise = unit(noise) + dice.sometimes(0.2, dice.uniform(n), 0) * dice.normal(*x.shape)
     return _often_saved(x + 0.55 * _level(n, dice) * noise, dice), x
 
 
-def stripes(x: Tensor, dice: Dice) -> Pair:
-    """Offsets of whole rows or columns, under white noise."""
-    n, _, side, _ = x.shape
-    lines = dice.sometimes(0.5, dice.normal(n, 1, side, 1), dice.normal(n, 1, 1, side))
-    noise = dice.normal(*x.shape) + dice.log_uniform(n, 0.1, 0.8) * lines
-    return _often_saved(x + 0.7 * _level(n, dice) * noise, dice, 0.3), x
-
-
-def rician(x: Tensor, dice: Dice) -> Pair:
-    """The magnitude of a complex signal, as in MRI. The target is its mean, raised floor and all."""
-    level = 0.7 * _level(len(x), dice)
-    noisy = torch.hypot(x + level * dice.normal(*x.shape), level * dice.normal(*x.shape))
-    ratio = (x / level) ** 2 / 4
-    bessel = (1 + 2 * ratio) * torch.special.i0e(ratio) + 2 * ratio * torch.special.i1e(ratio)
-    return noisy, level * (torch.pi / 2) ** 0.5 * bessel
-
-
 def impulse(x: Tensor, dice: Dice) -> Pair:
     x = _often_saved(x, dice)
-    return _impulses(x, dice.log_uniform(len(x), 0.001, 0.12), dice), x
+    # In grey, a rare outlier may as well be a star or a photon.
+    return _impulses(x, dice.log_uniform(len(x), 0.001 if x.shape[1] == 3 else 0.01, 0.12), dice), x
 
 
 def mixed(x: Tensor, dice: Dice) -> Pair:
@@ -158,20 +116,3 @@ def mixed(x: Tensor, dice: Dice) -> Pair:
 def compressed(x: Tensor, dice: Dice) -> Pair:
     n = len(x)
     return jpeg(x + 0.7 * _level(n, dice) * dice.normal(*x.shape), dice.uniform(n, 60, 98), dice), x
-
-
-def high_range(x: Tensor, dice: Dice) -> Pair:
-    """Stars and hot pixels thousands of times the noise. The hottest stay: no estimate is that exact."""
-    n, _, side, _ = x.shape
-    level = dice.log_uniform(n, 0.01, 0.1)
-    x = x + dice.sometimes(0.7, point_sources(n, side, dice, level * dice.log_uniform(n, 20, 3000)), 0)
-    height = dice.log_uniform(n, 10, 10000)
-    hot = (
-        (dice.random(n, 1, side, side) < dice.sometimes(0.5, dice.log_uniform(n, 3e-5, 3e-4), 0))
-        * level
-        * height
-    )
-    noise = (
-        level * (1 + dice.sometimes(0.5, dice.uniform(n), 0) * x.clamp_min(0)).sqrt() * dice.normal(*x.shape)
-    )
-    return x + hot + noise, x + hot * (height > 300)

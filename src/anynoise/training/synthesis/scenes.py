@@ -126,11 +126,13 @@ def lettering(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     return paper + ink * (dice.sometimes(0.5, dice.uniform(n, 0, 0.5, channels=3), 0) - paper)
 
 
-def point_sources(n: int, side: int, dice: Dice, brightest: Tensor | float) -> Tensor:
-    """Spots from 1.7 to 5 pixels wide at half height, centred anywhere within a pixel."""
+def point_sources(
+    n: int, side: int, dice: Dice, brightest: Tensor | float, narrowest: float = 0.72
+) -> Tensor:
+    """Gaussian spots with a σ from `narrowest` to 2.1 pixels, centred anywhere within a pixel."""
     count = 96
     # Narrow spots are the hardest to tell from noise, so most are narrow.
-    width = 0.72 * 2.9 ** dice.uniform(n) ** 1.8
+    width = narrowest * (2.1 / narrowest) ** dice.uniform(n) ** 1.8
     centres = side * dice.random(n, 2, count, 1)
     profiles = torch.exp(-0.5 * ((torch.arange(side, device=dice.device) - centres) / width) ** 2)
     lit = dice.random(n, 1, count, 1) < dice.log_uniform(n, 0.02, 1)
@@ -188,15 +190,6 @@ THROUGH_A_LENS: Mapping[Scene, float] = {
     flats: 1,
     stars: 1,
 }
-IN_A_LABORATORY: Mapping[Scene, float] = {
-    cells: 30,
-    stars: 15,
-    soft: 30,
-    photographs: 20,
-    collages: 3,
-    flats: 2,
-}
-IN_THE_SKY: Mapping[Scene, float] = {stars: 1}
 PRISTINE: Mapping[Scene, float] = {**EVERYDAY, lettering: 12}
 
 

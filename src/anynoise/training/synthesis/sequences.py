@@ -6,7 +6,7 @@ from torch import Tensor
 
 from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import noises, scenes
+from anynoise.training.synthesis import instruments, noises, scenes
 from anynoise.training.synthesis.blind import with_margin
 from anynoise.training.synthesis.filters import blur, clouds, crop
 
@@ -21,14 +21,12 @@ _SCENES: dict[scenes.Scene, float] = {
 # Frames pass as channels, so what these noises share between channels becomes a fixed pattern.
 _NOISES = {
     noises.white: 42,
-    noises.photons: 25,
+    instruments.counted: 29,
     noises.signal_dependent: 8,
     noises.correlated: 12,
     noises.uneven: 3,
-    noises.stripes: 2,
     noises.mixed: 3,
-    noises.rician: 1,
-    noises.high_range: 2,
+    instruments.resonance: 1,
     noises.none: 2,
 }
 
