@@ -98,7 +98,7 @@ class Lab:
         if folder is None or not self.may_train:
             raise NotRunError(f"{variant.name} is not trained")
         checkpoint = path.with_suffix(".ckpt")
-        network, steps = fit(
+        network, history = fit(
             recipe,
             folder,
             checkpoint,
@@ -107,7 +107,7 @@ class Lab:
             progress=lambda status: self.progress(variant.name, status),
             load_pictures=self._load_pictures,
         )
-        export(network, recipe, steps, path)
+        export(network, recipe, history, path)
         checkpoint.unlink()
 
     def info(self, subject: Subject) -> ModelInfo:

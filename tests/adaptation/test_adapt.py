@@ -6,10 +6,12 @@ import pytest
 import tifffile
 from pictures import decibels, grey_photo, with_noise
 from scipy.ndimage import convolve
+from stored import RELEASED_FAST
 
 import anynoise
 from anynoise.adaptation import tuning
 from anynoise.cli import main
+from anynoise.models import load_model
 from anynoise.models.loading import find_model
 
 
@@ -20,7 +22,7 @@ def a_second_a_step(monkeypatch):
 
 
 def slanted(clean, seed=0):
-    """Diagonal streaks, which no bundled model has seen."""
+    """Diagonal streaks, which the starting model has not seen."""
     white = with_noise(np.zeros(np.shape(clean)), 0.06, seed)
     return clean + convolve(white, np.eye(7) / 7**0.5, axes=(-2, -1))
 
@@ -29,10 +31,10 @@ def test_it_learns_a_new_noise_from_one_image(tmp_path):
     clean = grey_photo(256)
     noisy = 1e9 + slanted(clean)
     noisy[:5] = np.nan
-    result = anynoise.adapt(noisy, tmp_path / "scope.onnx", model="fast", minutes=1.5)
+    result = anynoise.adapt(noisy, tmp_path / "scope.onnx", model=RELEASED_FAST, minutes=1.5)
     assert (result.method, result.gain > 0) == ("resynthesis", True)
     other = slanted(clean.T, seed=1)
-    before, after = (anynoise.denoise(other, model=model) - clean.T for model in ("fast", result))
+    before, after = (anynoise.denoise(other, model=model) - clean.T for model in (RELEASED_FAST, result))
     assert decibels(before, after) > 1
     assert np.allclose(
         anynoise.denoise(other * 1e-6 + 1, model=result), (clean.T + after) * 1e-6 + 1, 0, 1e-10
@@ -43,10 +45,23 @@ def test_the_command_learns_from_a_movie(tmp_path, capsys):
     clean, model = grey_photo(128), tmp_path / "scope.onnx"
     movie = slanted(np.stack([clean] * 6)).astype(np.float32)
     tifffile.imwrite(tmp_path / "a.tif", movie, imagej=True, metadata={"axes": "TYX"})
-    assert main(["adapt", str(tmp_path), "-o", str(model), "--model", "fast", "--minutes", "2"]) == 0
+    assert (
+        main(["adapt", str(tmp_path), "-o", str(model), "--model", str(RELEASED_FAST), "--minutes", "2"]) == 0
+    )
     assert "steps of noise2noise" in capsys.readouterr().err
     other = slanted(clean, seed=1)
-    assert decibels(*(anynoise.denoise(other, model=m) - clean for m in ("fast", model))) > 1
+    assert decibels(*(anynoise.denoise(other, model=m) - clean for m in (RELEASED_FAST, model))) > 1
+
+
+def test_an_adapted_model_keeps_its_history_its_runner_and_being_told(tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "sure_gain", lambda before, after: 0.1)
+    result = anynoise.adapt(
+        slanted(np.stack([grey_photo(64)] * 2)), tmp_path / "a.onnx", model="fast", minutes=0.3
+    )
+    start, adapted = load_model("fast").info, load_model(result)
+    assert adapted.info.history[:-1] == start.history
+    assert adapted.info.history[-1]["parent"] == f"fast@{start.digest}"
+    assert adapted.compiled and adapted.info.told
 
 
 @pytest.mark.parametrize("frames", [1, 2])

@@ -131,7 +131,9 @@ def test_a_recipe_extends_another_key_by_key(tmp_path):
         ('data = { noise = "gaussian", also = [{ noise = "poison" }] }', "nearest is 'poisson'"),
         ('data = { noise = "gaussian", also = ["poisson"] }', "list of tables"),
         ('data = { noise = "gaussian", level = -1 }', "from 0 up"),
-        ("data.grey_share = 0.5", "named noise"),
+        ('data = { noise = "pairs", grey_share = 0.5 }', "named noise"),
+        ("data.told_share = 2", "from 0 to 1"),
+        ("data.reuse = 0", "1 or more"),
         ("optimiser.halve_every = -1", "0 or more"),
     ],
 )

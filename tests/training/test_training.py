@@ -9,7 +9,6 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from pictures import colour_photo, with_noise
-from PIL import Image
 
 import anynoise
 from anynoise.cli import main
@@ -24,15 +23,6 @@ STORED = Path(__file__).with_name("files")
 RECIPE = STORED / "format-1.toml"
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pictures")
-    for name, side in (("a.png", 200), ("b.JPG", 90), ("small.png", 20)):
-        Image.fromarray((255 * colour_photo(side)).astype(np.uint8)).save(folder / name)
-    (folder / "._a.png").write_bytes(b"a resource fork")
-    return folder
-
-
 def lasting(steps):
     return read_recipe(RECIPE, {"run": {"steps": steps}})
 
@@ -41,7 +31,8 @@ def test_the_command_writes_a_model_that_rebuilds_to_the_same_network(folder, tm
     output = tmp_path / "mine.onnx"
     command = ["train", str(RECIPE), "--data", str(folder), "-o", str(output)]
     assert main(command) == 0
-    assert "step 4: loss" in capsys.readouterr().err
+    printed = capsys.readouterr().err
+    assert "step 4: loss" in printed and "will run on ONNX Runtime" in printed
     info = load_model(output).info
     assert (info.units, info.tiling, info.steps) == ("any", "exact", 4)
     assert b"anynoise/" not in output.read_bytes()
@@ -55,24 +46,32 @@ def test_the_command_writes_a_model_that_rebuilds_to_the_same_network(folder, tm
     assert "--overwrite" in capsys.readouterr().err
 
 
-def test_training_learns(folder, tmp_path):
+@pytest.mark.parametrize("optimiser", [{"kind": "muon"}, {"kind": "soap", "rate": 0.003}])
+def test_training_learns(folder, tmp_path, optimiser):
     seen = []
-    recipe = read_recipe(RECIPE, {"data": {"noise": "gaussian"}, "run": {"steps": 100, "validate_every": 10}})
+    recipe = read_recipe(
+        RECIPE,
+        {"data": {"noise": "gaussian"}, "run": {"steps": 100, "validate_every": 10}},
+        {"optimiser": optimiser},
+    )
     fit(recipe, folder, tmp_path / "run.ckpt", progress=seen.append)
     assert seen[-1].psnr > seen[0].psnr + 1
 
 
-def test_a_resumed_run_equals_an_unbroken_one(folder, tmp_path):
+@pytest.mark.parametrize("stored", ["format-1.toml", "format-2.toml"])
+def test_a_resumed_run_equals_an_unbroken_one(folder, tmp_path, stored):
+    recipe = read_recipe(STORED / stored)
+
     def interrupt(status):
         raise RuntimeError("the power failed")
 
-    whole, _ = fit(lasting(4), folder, tmp_path / "whole.ckpt")
+    whole, _ = fit(recipe, folder, tmp_path / "whole.ckpt")
     with pytest.raises(RuntimeError, match="power"):
-        fit(lasting(4), folder, tmp_path / "cut.ckpt", progress=interrupt)
+        fit(recipe, folder, tmp_path / "cut.ckpt", progress=interrupt)
     with pytest.raises(TrainingError, match="--resume"):
-        fit(lasting(4), folder, tmp_path / "cut.ckpt")
-    resumed, steps = fit(lasting(4), folder, tmp_path / "cut.ckpt", resume=True)
-    assert steps == 4
+        fit(recipe, folder, tmp_path / "cut.ckpt")
+    resumed, history = fit(recipe, folder, tmp_path / "cut.ckpt", resume=True)
+    assert [stage["steps"] for stage in history.stages] == [history.steps] == [4]
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
 
 
@@ -87,19 +86,21 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_checkpoint(folder, tmp
     assert all(weight.isfinite().all() for weight in kept["state_dict"].values())
 
 
-def test_a_stored_checkpoint_resumes(folder, tmp_path):
-    checkpoint, seen = shutil.copy(STORED / "format-1.ckpt", tmp_path / "run.ckpt"), []
-    fit(lasting(6), folder, checkpoint, resume=True, progress=seen.append)
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_checkpoint_resumes(folder, tmp_path, name):
+    checkpoint, seen = shutil.copy(STORED / f"{name}.ckpt", tmp_path / "run.ckpt"), []
+    longer = read_recipe(STORED / f"{name}.toml", {"run": {"steps": 6}})
+    _, history = fit(longer, folder, checkpoint, resume=True, progress=seen.append)
     assert [status.step for status in seen] == [6]
+    assert [(stage["steps"], stage["recipe"]["run"]["steps"]) for stage in history.stages] == [(4, 4), (2, 6)]
 
 
-def test_a_stored_model_gives_the_same_pixels():
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_model_gives_the_same_pixels(name):
     image = np.sin(np.arange(16 * 16 * 3).reshape(16, 16, 3) ** 2)
-    expected = np.load(STORED / "format-1.npy")
-    assert_allclose(anynoise.denoise(image, model=STORED / "format-1.onnx"), expected, atol=1e-5)
-    assert_allclose(
-        anynoise.denoise(image, model=load_network(STORED / "format-1.onnx")), expected, atol=1e-5
-    )
+    expected = np.load(STORED / f"{name}.npy")
+    for model in STORED / f"{name}.onnx", load_network(STORED / f"{name}.onnx"):
+        assert_allclose(anynoise.denoise(image, model=model), expected, atol=1e-5)
 
 
 def test_later_and_damaged_model_files_are_refused(tmp_path):
@@ -122,7 +123,7 @@ def test_later_and_damaged_model_files_are_refused(tmp_path):
     [
         ("[run]\nstpes = 3", "'run.stpes' is not known; the nearest is 'run.steps'"),
         ("[run]\nsteps = 3.7", "must be a whole number"),
-        ("format = 2", "recipe format 2"),
+        ("format = 9", "recipe format 9"),
         ("steps: 3", "not TOML"),
     ],
 )

@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -119,6 +119,9 @@ def adapt(
                 recipe={"adapted": {"from": start.name, "method": method}},
                 steps=steps,
             )
+            stage = {"parent": f"{start.name}@{start.digest}", "recipe": info.recipe, "steps": steps}
+            history = [*start.history, stage | {"digest": info.digest}]
+            info = replace(info, history=history, pictures=start.pictures)
             file.write(serialise(network, info, output.suffix))
         else:
             file.write(find_model(model).read_bytes())

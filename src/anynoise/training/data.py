@@ -15,10 +15,12 @@ from anynoise.training.objectives import move_on_orbit
 from anynoise.training.pictures import Pictures, Source
 from anynoise.training.recipe import Noise, Recipe
 from anynoise.training.synthesis.blind import SCALES, blind_pairs
-from anynoise.training.synthesis.filters import as_saved, to_luma_chroma
+from anynoise.training.synthesis.filters import as_saved, to_grey
+from anynoise.training.synthesis.noises import Pair
 from anynoise.training.synthesis.sequences import sequence_pairs
+from anynoise.training.synthesis.telling import tell, with_lookalikes
 
-Batch = tuple[Tensor, Tensor]
+Batch = tuple[Tensor, ...]  # noisy, target, and what the network is told if it can be
 LoadPictures = Callable[[Sequence[Source], torch.device, Sequence[float]], Pictures]
 
 # The blind mix takes thousands of small operations, so many batches are made at once.
@@ -42,6 +44,8 @@ class Batches:
         self.data, self.channels, self.device, self.seed = recipe.data, recipe.network.channels, device, seed
         self.blind = self.data.noise == "blind"
         self.frames = recipe.network.options.get("frames", 7) if recipe.run.followed_by else 1
+        self.can_be_told = bool(recipe.network.options.get("told")) and self.frames == 1
+        self.grey_share = self.data.share_of_grey if self.channels == 3 else 1
         self.objective = recipe.run.objective
         self.pictures = load_pictures(tuple(paths), device, SCALES if self.blind else (1,))
 
@@ -49,37 +53,51 @@ class Batches:
         pixels = _PIXELS_AT_ONCE.get(self.device.type, _PIXELS_AT_ONCE_ELSEWHERE)
         pixels //= 1 if self.blind else 40  # A named noise needs only enough to make a GPU's stalls rare.
         together = min(64, max(1, pixels // (self.data.batch * self.frames * self.data.patch**2)))
-        first, skipped = divmod(step, together)
+        first, skipped = divmod(step, together * self.data.reuse)
         for index in count(first):
-            noisy, target = self.pairs(together * self.data.batch, index)
-            batches = zip(noisy.split(self.data.batch), target.split(self.data.batch), strict=True)
-            yield from list(batches)[skipped:]
-            skipped = 0
+            pairs = self.pairs(together * self.data.batch, index)
+            for use in range(skipped // together, self.data.reuse):
+                dice = Dice([*self.seed, index, use + 1], self.device)
+                parts = self.told(*(_turned(pairs, use, dice) if use else pairs), self.data.told_share, dice)
+                batches = zip(*(part.split(self.data.batch) for part in parts), strict=True)
+                yield from list(batches)[skipped % together :]
+                skipped = 0
 
-    def pairs(self, n: int, index: int) -> Batch:
+    def told(self, noisy: Tensor, target: Tensor, share: float, dice: Dice) -> Batch:
+        """The pairs; and for a network that can be told the noise, what a `share` of them are told."""
+        if not self.can_be_told:
+            return noisy, target
+        with torch.autocast(self.device.type, enabled=False):
+            chosen = dice.chance(len(noisy), share)
+            # Two noisy copies differ by √2 times the noise.
+            told = tell(noisy, target, chosen, dice) / (2**0.5 if self.objective == "noise2noise" else 1)
+            return *(with_lookalikes(noisy, target, chosen, dice) if self.blind else (noisy, target)), told
+
+    def pairs(self, n: int, index: int) -> Pair:
         dice = Dice([*self.seed, index], self.device)
         # Lightning may ask for a batch under autocast.
         with torch.autocast(self.device.type, enabled=False):
             if self.frames > 1:
                 pair = sequence_pairs(self.pictures, n, self.data.patch, self.frames, dice)
             elif self.blind:
-                pair = blind_pairs(self.pictures, n, self.data.patch, self.channels, dice)
+                pair = blind_pairs(self.pictures, n, self.data.patch, self.channels, self.grey_share, dice)
             elif self.data.noise == "pairs":
                 noisy, clean = self.pictures.patches(n, self.data.patch, dice).chunk(2, 1)
-                pair = (noisy, clean) if self.channels == 3 else (_grey(noisy), _grey(clean))
+                pair = (noisy, clean) if self.channels == 3 else (to_grey(noisy), to_grey(clean))
             else:
                 pair = self._with_named_noise(self.pictures.patches(n, self.data.patch, dice), dice)
             return move_on_orbit(*pair, dice) if self.objective == "soft-ne" else pair
 
-    def _with_named_noise(self, patches: Tensor, dice: Dice) -> Batch:
+    def _with_named_noise(self, patches: Tensor, dice: Dice) -> Pair:
         """Each patch draws one of the noises. Grey ones have the same noise in every channel."""
-        grey_share = self.data.grey_share if self.channels == 3 else 1
         groups = list(product([Noise(self.data.noise, self.data.level), *self.data.also], (False, True)))
-        counts = dice.split(len(patches), [grey_share if grey else 1 - grey_share for _, grey in groups])
+        counts = dice.split(
+            len(patches), [self.grey_share if grey else 1 - self.grey_share for _, grey in groups]
+        )
         pairs = []
         for (noise, grey), clean in zip(groups, patches.split(counts), strict=True):
             if len(clean):
-                clean = _grey(clean) if grey else clean
+                clean = to_grey(clean) if grey else clean
                 low, high = noise.level if isinstance(noise.level, list) else [noise.level] * 2
                 corrupt = partial(
                     self._corrupt, clean, noise.noise, dice.host.uniform(low, high, len(clean)), dice
@@ -101,5 +119,8 @@ class Batches:
         return torch.from_numpy(np.stack(patches)).to(self.device).permute(0, 3, 1, 2)
 
 
-def _grey(patches: Tensor) -> Tensor:
-    return to_luma_chroma(patches)[:, :1]
+def _turned(pairs: Pair, use: int, dice: Dice) -> Pair:
+    """In a new order, and in another of the eight orientations."""
+    order, flips = dice.order(len(pairs[0])), [axis for axis in (2, 3) if use >> (axis - 1) & 1]
+    noisy, target = ((part.mT if use & 1 else part).flip(flips)[order].contiguous() for part in pairs)
+    return noisy, target

@@ -1,5 +1,6 @@
 """A fuser learns through the denoiser that follows it, since its job is to make that one's result good."""
 
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ def middle(frames: Tensor) -> Tensor:
 
 
 class FuseThenDenoise(nn.Module):
-    def __init__(self, fuser: nn.Module, denoiser: str) -> None:
+    def __init__(self, fuser: nn.Module, denoiser: Path) -> None:
         super().__init__()
         self.fuser: Any = fuser
         self.denoiser = load_network(denoiser).requires_grad_(False)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,16 @@ from torch import Tensor, nn
 
 from anynoise.errors import TrainingError
 from anynoise.nn import IDF
+from anynoise.training.checkpoints import as_stored
 from anynoise.training.data import Batch, Batches, LoadPictures
+from anynoise.training.dice import Dice
 from anynoise.training.fusing import middle
+from anynoise.training.history import History
 from anynoise.training.muon import Muon
 from anynoise.training.objectives import LOSSES, patch_psnr
 from anynoise.training.pictures import Pictures, Source
 from anynoise.training.recipe import Optimiser, Recipe
-
-CHECKPOINT_VERSION = 1
+from anynoise.training.soap import Soap
 
 # Reading the loss stalls a GPU, so it is looked at only now and then.
 _LOOK_EVERY = 25
@@ -60,6 +62,7 @@ class Learner(lightning.LightningModule):
         network: nn.Module,
         recipe: Recipe,
         pictures: tuple[Sequence[Source], Sequence[Source]],
+        history: History,
         checkpoint: Path,
         report: Callable[[Status], None],
         load_pictures: LoadPictures = Pictures,
@@ -68,7 +71,7 @@ class Learner(lightning.LightningModule):
         self.network, self.recipe, self.checkpoint, self.report = network, recipe, checkpoint, report
         self.training_pictures, self.validation_pictures = pictures
         self.load_pictures = load_pictures
-        self.seconds, self._last_tick = 0.0, math.nan
+        self.history, self._last_tick = history, math.nan
         self._losses: list[Tensor] = []
         self._loss = torch.compile(self.loss, dynamic=False) if recipe.run.compile else self.loss
 
@@ -76,13 +79,23 @@ class Learner(lightning.LightningModule):
     def done(self) -> float:
         """The share of the run that is behind it, by steps or by time."""
         run = self.recipe.run
-        return min(1, max(self.global_step / run.steps, self.seconds / 60 / (run.minutes or math.inf)))
+        return min(
+            1, max(self.global_step / run.steps, self.history.seconds / 60 / (run.minutes or math.inf))
+        )
 
-    def loss(self, noisy: Tensor, target: Tensor) -> Tensor:
-        images = [self.network(noisy), target, middle(noisy) if self.recipe.run.followed_by else noisy]
+    def loss(self, noisy: Tensor, target: Tensor, *told: Tensor) -> Tensor:
+        images = [
+            self.denoised(noisy, *told),
+            target,
+            middle(noisy) if self.recipe.run.followed_by else noisy,
+        ]
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
-        return LOSSES[self.recipe.run.loss](*images)
+        run = self.recipe.run
+        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss == "photometric"))
+
+    def denoised(self, noisy: Tensor, told: Tensor | None = None) -> Tensor:
+        return self.network(noisy) if told is None else self.network(noisy, told=told)
 
     def train_dataloader(self) -> Iterator[Batch]:
         seed = [self.recipe.run.seed, 1 + self.global_rank]
@@ -94,13 +107,16 @@ class Learner(lightning.LightningModule):
         torch.manual_seed(hash((self.recipe.run.seed, self.global_rank, self.global_step)))
         supervised = replace(self.recipe, run=replace(self.recipe.run, objective="supervised"))
         held_out = Batches(supervised, self.validation_pictures, self.device, [0, 0], self.load_pictures)
-        self._validation = held_out.pairs(min(_VALIDATION_PATCHES, 16 * self.recipe.data.batch), 0)
+        pairs = held_out.pairs(min(_VALIDATION_PATCHES, 16 * self.recipe.data.batch), 0)
+        self._validation = held_out.told(*pairs, self.recipe.data.told_share, Dice([0], self.device))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.recipe.optimiser
         dtype = torch.bfloat16 if self.recipe.run.precision == "bf16-mixed" else torch.float32
         if settings.kind == "muon":
             return Muon(self.network, settings.rate, settings.weight_decay, dtype)
+        if settings.kind == "soap":
+            return Soap(self.network.parameters(), settings.rate, settings.weight_decay)
         return torch.optim.AdamW(self.network.parameters(), settings.rate, weight_decay=settings.weight_decay)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
@@ -114,10 +130,10 @@ class Learner(lightning.LightningModule):
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
         # The clock starts after the first step, which may have spent a minute compiling.
         now = time.monotonic()
-        self.seconds += 0 if math.isnan(self._last_tick) else now - self._last_tick
-        self._last_tick = now
+        seconds, self._last_tick = 0 if math.isnan(self._last_tick) else now - self._last_tick, now
         if self.recipe.run.minutes:  # Several devices must stop at the same step.
-            self.seconds = self.trainer.strategy.broadcast(self.seconds)
+            seconds = self.trainer.strategy.broadcast(seconds)
+        self.history.advance(seconds)
         self.trainer.should_stop = self.done >= 1
         validating = self.trainer.should_stop or self.global_step % self.recipe.run.validate_every == 0
         if not validating and self.global_step % _LOOK_EVERY:
@@ -144,17 +160,11 @@ class Learner(lightning.LightningModule):
     def validate(self) -> float:
         """Mean PSNR over the same noisy patches of held-out pictures."""
         self.network.eval()
-        noisy, target = self._validation
-        output = torch.cat([self.network(part) for part in noisy.split(self.recipe.data.batch)])
+        noisy, target, *told = self._validation
+        batches = zip(*(part.split(self.recipe.data.batch) for part in (noisy, *told)), strict=True)
+        output = torch.cat([self.denoised(*batch) for batch in batches])
         self.network.train()
         return patch_psnr(output, target).mean().item()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["anynoise"] = {
-            "format": CHECKPOINT_VERSION,
-            "recipe": asdict(self.recipe),
-            "seconds": self.seconds,
-        }
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.seconds = checkpoint["anynoise"]["seconds"]
+        checkpoint["anynoise"] = as_stored(self.recipe, self.history)

@@ -31,7 +31,7 @@ def balanced(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
     return 10 * ((error + 6e-6).sqrt() / (noise + 0.007) ** 0.6 / glare).mean()
 
 
-def photometric(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
+def photometric(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: float = 0.25) -> Tensor:
     """`balanced`, and the error in the summed intensity of lone spots, as a multiple of such a sum's noise.
 
     A small network otherwise draws spots too wide, and so too bright.
@@ -43,7 +43,7 @@ def photometric(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
     count = spots.sum((1, 2, 3)) + 2
     bias, scatter = errors.sum((1, 2, 3)) / count, errors.square().sum((1, 2, 3)) / count
     spoilt = (bias.square() + 0.01).sqrt() + 0.5 * (scatter + 0.01).sqrt()
-    return balanced(output, target, noisy) + 0.25 * spoilt.mean()
+    return balanced(output, target, noisy) + spot_weight * spoilt.mean()
 
 
 def _lone_spots(grey: Tensor, least: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ def _over_apertures(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> T
     return x
 
 
-LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+LOSSES: dict[str, Callable[..., Tensor]] = {
     "balanced": balanced,
     "photometric": photometric,
     "l1": lambda output, target, noisy: (output - target).abs().mean(),

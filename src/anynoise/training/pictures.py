@@ -101,10 +101,16 @@ class Pictures:
         areas = self.sides.prod(1)
         self.starts = areas.cumsum(0) - areas
         self.weights = areas.float().sqrt()
+        grey = torch.stack([(picture[..., 0] == picture[..., 1]).all() for picture in pictures])
+        self.grey_weights = self.weights * grey if grey.any() else self.weights
 
-    def patches(self, n: int, side: int, dice: Dice) -> Tensor:
-        """(n, 3 or 6, side, side), each in one of the eight orientations. Small pictures are mirrored."""
-        chosen = torch.multinomial(self.weights, n, replacement=True, generator=dice.generator)
+    def patches(self, n: int, side: int, dice: Dice, grey: bool = False) -> Tensor:
+        """(n, 3 or 6, side, side), each in one of the eight orientations. Small pictures are mirrored.
+
+        With `grey`, they come from the grey pictures, if there are any.
+        """
+        weights = self.grey_weights if grey else self.weights
+        chosen = torch.multinomial(weights, n, replacement=True, generator=dice.generator)
         sides = self.sides[chosen][..., None]
         steps = torch.arange(side, device=dice.device)
         corner = (dice.random(n, 2, 1) * (sides - side + 1).clamp_min(1)).long()

@@ -16,7 +16,9 @@ from anynoise.errors import TrainingError
 from anynoise.nn.registry import Architecture
 from anynoise.noise import NOISES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_GREY_IN_THE_BLIND_MIX = 0.5
 
 
 def _check_noise(key: str, noise: str, level: float | list[float], known: list[str]) -> None:
@@ -42,26 +44,37 @@ class Data:
     level: float | list[float] = 25
     also: list[Noise] = field(default_factory=list)
     saved: bool = False
-    grey_share: float = 0
+    grey_share: float | None = None
+    told_share: float = 0.5
+    manifest: str | None = None
+    reuse: int = 1
     patch: int = 96
     batch: int = 8
     validation_share: float = 0.05
 
     def __post_init__(self) -> None:
         _check_noise("data", self.noise, self.level, ["blind", "pairs", *NOISES])
-        if self.noise not in NOISES and (self.also or self.grey_share):
-            raise TrainingError(f"data.also and data.grey_share go with a named noise, not {self.noise!r}.")
-        if not 0 <= self.grey_share <= 1:
-            raise TrainingError("data.grey_share goes from 0 to 1.")
-        if min(self.patch, self.batch) < 1 or not 0 <= self.validation_share < 1:
+        if self.noise not in NOISES and self.also:
+            raise TrainingError(f"data.also goes with a named noise, not {self.noise!r}.")
+        if self.noise == "pairs" and self.grey_share:
+            raise TrainingError("data.grey_share goes with a named noise or the blind mix, not 'pairs'.")
+        if not (0 <= (self.grey_share or 0) <= 1 and 0 <= self.told_share <= 1):
+            raise TrainingError("data.grey_share and data.told_share go from 0 to 1.")
+        if min(self.patch, self.batch, self.reuse) < 1 or not 0 <= self.validation_share < 1:
             raise TrainingError(
-                "data.patch and data.batch must be 1 or more, and data.validation_share under 1."
+                "data.patch, data.batch and data.reuse must be 1 or more, and data.validation_share under 1."
             )
+
+    @property
+    def share_of_grey(self) -> float:
+        if self.grey_share is None:
+            return _GREY_IN_THE_BLIND_MIX if self.noise == "blind" else 0
+        return self.grey_share
 
 
 @dataclass(frozen=True)
 class Optimiser:
-    kind: Literal["muon", "adamw"] = "muon"
+    kind: Literal["muon", "soap", "adamw"] = "muon"
     rate: float = 0.01
     weight_decay: float = 0.02
     warmup: int = 100
@@ -81,6 +94,7 @@ class Run:
     steps: int = 1000
     minutes: float | None = None
     loss: Literal["balanced", "photometric", "l1", "mse"] = "balanced"
+    spot_weight: float = 0.25
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
     followed_by: str | None = None
@@ -92,6 +106,8 @@ class Run:
     def __post_init__(self) -> None:
         if min(self.steps, self.validate_every) < 1 or (self.minutes is not None and self.minutes <= 0):
             raise TrainingError("run.steps, run.validate_every and run.minutes must be above 0.")
+        if not self.spot_weight >= 0:
+            raise TrainingError("run.spot_weight must be 0 or more.")
 
 
 @dataclass(frozen=True)
@@ -117,6 +133,13 @@ class Recipe:
             )
 
 
+def as_recorded(recipe: Recipe) -> dict[str, Any]:
+    """As files keep it: without the manifest's folder, which is no part of the recipe."""
+    table = dataclasses.asdict(recipe)
+    table["data"]["manifest"] = recipe.data.manifest and Path(recipe.data.manifest).name
+    return table
+
+
 def read_recipe(path: str | os.PathLike[str], *changes: dict[str, Any]) -> Recipe:
     """Read and check a recipe, with tables of `changes` laid over it. Its name defaults to the file's."""
     table = functools.reduce(_merge, changes, {"name": Path(path).stem, **_read_table(Path(path), ())})
@@ -136,6 +159,8 @@ def _read_table(path: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
         raise TrainingError(f"{path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise TrainingError(f"{path}: not TOML in UTF-8 ({error}).") from error
+    if isinstance(data := table.get("data"), dict) and isinstance(data.get("manifest"), str):
+        data["manifest"] = data["manifest"] and str(path.parent / data["manifest"])
     if "extends" not in table:
         return table
     inherited = _read_table(path.parent / str(table.pop("extends")), (*heirs, path.resolve()))

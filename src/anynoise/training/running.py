@@ -2,10 +2,9 @@
 
 import logging
 import os
-import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import lightning
@@ -14,14 +13,20 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import nn
 
 from anynoise.errors import TrainingError
+from anynoise.models import load_model
 from anynoise.models.rebuilding import load_network
 from anynoise.nn.registry import build
+from anynoise.training.checkpoints import resumed_history
+from anynoise.training.compiled_layers import compiled_layers
 from anynoise.training.data import LoadPictures
 from anynoise.training.export import export
 from anynoise.training.fusing import FuseThenDenoise
-from anynoise.training.loop import CHECKPOINT_VERSION, Learner, Status
+from anynoise.training.history import History
+from anynoise.training.loop import Learner, Status
+from anynoise.training.manifest import identify
+from anynoise.training.parents import find_parent, inherit
 from anynoise.training.pictures import Pictures, find_pairs, find_pictures, hold_out
-from anynoise.training.recipe import Recipe, parse_recipe, read_recipe
+from anynoise.training.recipe import Recipe, read_recipe
 
 # Timing every way to convolve takes seconds, which only a long run earns back.
 _LONG_RUN = 10_000
@@ -74,7 +79,7 @@ def train(
     if output.exists() and not (resume or overwrite):
         raise TrainingError(f"{output} exists; pass --overwrite to replace it.")
     checkpoint = output.with_suffix(".ckpt")
-    network, steps = fit(
+    network, history = fit(
         recipe,
         Path(data),
         checkpoint,
@@ -85,7 +90,7 @@ def train(
         progress=progress,
     )
     if is_first_process():
-        export(network, recipe, steps, output)
+        export(network, recipe, history, output)
     return output
 
 
@@ -104,26 +109,33 @@ def fit(
     devices: int = 1,
     progress: Callable[[Status], None] | None = None,
     load_pictures: LoadPictures = Pictures,
-) -> tuple[nn.Module, int]:
-    """The trained network, on the CPU, and the number of steps behind it."""
+) -> tuple[nn.Module, History]:
+    """The trained network, on the CPU, and the stages behind it."""
     if devices < 1:
         raise TrainingError(f"devices must be 1 or more, not {devices}.")
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.run.seed)
+        network = build(recipe.network)
     if resume:
-        _check_resumable(checkpoint, recipe)
+        history, parent = resumed_history(checkpoint, recipe), None
     elif checkpoint.exists() and not overwrite:
         raise TrainingError(
             f"{checkpoint} exists; pass --resume to go on from it, or --overwrite to start again."
         )
+    else:
+        history, parent = _start(network, recipe, checkpoint.parent)
     sources = find_pairs(data) if recipe.data.noise == "pairs" else find_pictures(data)
-    pictures = hold_out(sources, recipe.data.validation_share)
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(checkpoint.parent, os.W_OK):
         raise TrainingError(f"{checkpoint.parent}: no permission to write checkpoints there.")
-    network = _starting_network(recipe)
+    entries = identify(sources, data, recipe.data.manifest)
+    pictures = hold_out(list(entries), recipe.data.validation_share)
+    follower = recipe.run.followed_by
     learner = Learner(
-        FuseThenDenoise(network, recipe.run.followed_by) if recipe.run.followed_by else network,
+        FuseThenDenoise(network, find_parent(follower, checkpoint.parent)) if follower else network,
         recipe,
         pictures,
+        history,
         checkpoint,
         progress or (lambda status: None),
         load_pictures,
@@ -143,36 +155,35 @@ def fit(
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(learner, ckpt_path=checkpoint if resume else None, weights_only=True)
-    return network.cpu().eval(), trainer.global_step
+        trained, held_out = ([entries[source] for source in part] for part in pictures)
+        history.begin(recipe, parent, trained, held_out, _hardware(trainer))
+        # The compiler cannot see into the layers, and would lose more around them than it gains.
+        with nullcontext() if recipe.run.compile else compiled_layers(network):
+            trainer.fit(learner, ckpt_path=checkpoint if resume else None, weights_only=True)
+    return network.cpu().eval(), history
 
 
-def _starting_network(recipe: Recipe) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.run.seed)
-        network = build(recipe.network)
-    if recipe.run.start_from:
-        try:
-            network.load_state_dict(load_network(recipe.run.start_from).state_dict())
-        except RuntimeError as error:
-            raise TrainingError(
-                f"run.start_from: {recipe.run.start_from} is not the recipe's network."
-            ) from error
-    return network
-
-
-def _check_resumable(checkpoint: Path, recipe: Recipe) -> None:
+def _start(network: nn.Module, recipe: Recipe, folder: Path) -> tuple[History, str | None]:
+    """Give the network its parent's weights. Returns the history so far, and the parent's name and digest."""
+    if not recipe.run.start_from:
+        return History(), None
+    path = find_parent(recipe.run.start_from, folder)
     try:
-        record = torch.load(checkpoint, map_location="cpu", weights_only=True)["anynoise"]
-    except FileNotFoundError as error:
-        raise TrainingError(f"{checkpoint}: there is no checkpoint to resume from.") from error
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, TypeError, OSError) as error:
-        raise TrainingError(f"{checkpoint}: not a whole anynoise checkpoint.") from error
-    if record["format"] > CHECKPOINT_VERSION:
-        raise TrainingError(f"{checkpoint}: checkpoint format {record['format']} needs a newer anynoise.")
-    earlier = parse_recipe(record["recipe"])
-    if (earlier.network, earlier.optimiser.kind) != (recipe.network, recipe.optimiser.kind):
-        raise TrainingError(f"{checkpoint} was made with another network or optimiser than the recipe's.")
+        inherit(network, load_network(path))
+    except RuntimeError as error:
+        raise TrainingError(
+            f"run.start_from: {recipe.run.start_from} is not the recipe's network."
+        ) from error
+    parent = load_model(path).info
+    return History([*parent.history], {**parent.pictures}), f"{parent.name}@{parent.digest}"
+
+
+def _hardware(trainer: lightning.Trainer) -> str:
+    device = trainer.strategy.root_device
+    if device.type == "cpu":
+        return f"CPU, {trainer.world_size} × {torch.get_num_threads()} threads"
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return f"{trainer.world_size} × {name}"
 
 
 @contextmanager

@@ -1,0 +1,71 @@
+"""Bundle model files, and write what follows from them: the card's table, and the tests' reference outputs.
+
+python recipes/bundle.py [MODEL_FILE ...]
+"""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import anynoise
+from anynoise.models import list_models, load_model
+from anynoise.models.loading import BUNDLED
+
+CARD = BUNDLED / "default.md"
+REFERENCES = Path(__file__).parents[1] / "tests/models/files/references"
+_OPTIMISERS = {"muon": "Muon", "soap": "SOAP", "adamw": "AdamW"}
+
+
+def rows() -> Iterator[str]:
+    yield "| Recipe | From | Gave | Steps | Optimiser and rate | Pictures | Hardware | Minutes |"
+    yield "|---" * 8 + "|"
+    for model in list_models():
+        for number, stage in enumerate(model.history, 1):
+            recipe, used = stage["recipe"], model.pictures[stage["pictures"]]
+            data, optimiser = recipe["data"], recipe["optimiser"]
+            cells = (
+                f"`{model.name}-{number}`",
+                f"`{stage['parent']}`",
+                f"`{stage.get('digest', 'a checkpoint')}`",
+                f"{stage['steps']:,} of {data['batch']} patches, {data['patch']} × {data['patch']}",
+                f"{_OPTIMISERS[optimiser['kind']]}, {optimiser['rate']}",
+                len(used["trained"]),
+                stage["hardware"],
+                round(stage["seconds"] / 60),
+            )
+            yield f"| {' | '.join(map(str, cells))} |"
+
+
+def card() -> str:
+    return re.sub(
+        r"^\| Recipe .*\n(\|.*\n)*", "\n".join(rows()) + "\n", CARD.read_text("utf-8"), flags=re.MULTILINE
+    )
+
+
+def outputs(model: str | Path) -> np.ndarray:
+    """For noisy waves: in colour, in grey, and told the noise if it can be. A fuser gets them as frames."""
+    waves = np.sin(np.arange(24 * 32 * 3).reshape(24, 32, 3) / 45)
+    image, info = (
+        waves + 0.3 * np.sin(np.arange(waves.size).reshape(waves.shape) ** 2),
+        load_model(model).info,
+    )
+    if info.frames > 1:
+        frames = np.stack([np.roll(image[..., 0], step, 1) for step in range(info.frames)]).astype(np.float32)
+        return load_model(model).find_noise(frames[None], 1)
+    settings = [{}, {"axes": "YXC"}, *[{"noise": 0.2, "grain": 0.5}] * info.told]
+    return np.float32([anynoise.denoise(image, model=model, **keywords) for keywords in settings])
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:]:
+        info = load_model(path).info
+        (REFERENCES / f"{load_model(info.name).info.digest}.npy").unlink(missing_ok=True)
+        shutil.copyfile(path, BUNDLED / f"{info.name}.onnx")
+    for model in list_models():
+        if not (reference := REFERENCES / f"{model.digest}.npy").exists():
+            np.save(reference, outputs(model.name))
+    CARD.write_text(card(), "utf-8")

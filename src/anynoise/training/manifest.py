@@ -1,0 +1,63 @@
+"""Which pictures a model learned from: each one's name, public collection and a hash of its pixels."""
+
+import csv
+import hashlib
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from anynoise.errors import AnynoiseWarning, TrainingError
+from anynoise.training.pictures import Source, read_picture
+
+
+class Entry(NamedTuple):
+    name: str
+    collection: str
+    pixels: str
+
+
+def hash_pixels(source: Source) -> str:
+    """Of the decoded picture, so that it survives a new name, new tags and lossless recoding."""
+    picture = read_picture(source).astype("<f4")
+    return hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).hexdigest()[:16]
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return [Entry(*(row[key].strip() for key in Entry._fields)) for row in csv.DictReader(file)]
+    except OSError as error:
+        raise TrainingError(f"{path}: {error.strerror}.") from error
+    except (KeyError, AttributeError, UnicodeDecodeError, csv.Error) as error:
+        raise TrainingError(
+            f"{path}: not CSV in UTF-8 with the columns {', '.join(Entry._fields)}."
+        ) from error
+
+
+def identify(sources: Sequence[Source], folder: Path, manifest: str | None) -> dict[Source, Entry]:
+    """Every picture's entry. Those of the manifest come first, in its order, whatever their files' names."""
+    listed = {entry.pixels: entry for entry in read_manifest(Path(manifest))} if manifest else {}
+    with ThreadPoolExecutor(4) as pool:
+        hashes = dict(zip(sources, pool.map(hash_pixels, sources), strict=True))
+    missing, others = (
+        len(listed.keys() - hashes.values()),
+        sum(found not in listed for found in hashes.values()),
+    )
+    if manifest and (missing or others):
+        warnings.warn(
+            f"{folder} lacks {missing} of the {len(listed)} pictures in {Path(manifest).name}, "
+            f"and has {others} others. Training uses the folder's, so it will give other weights.",
+            AnynoiseWarning,
+            stacklevel=2,
+        )
+    places = {pixels: place for place, pixels in enumerate(listed)}
+    return {
+        source: listed.get(hashes[source]) or Entry(_name(source, folder), "", hashes[source])
+        for source in sorted(sources, key=lambda source: places.get(hashes[source], len(places)))
+    }
+
+
+def _name(source: Source, folder: Path) -> str:
+    return (source[0] if isinstance(source, tuple) else source).relative_to(folder).as_posix()
