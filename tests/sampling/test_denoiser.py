@@ -18,10 +18,28 @@ ROOT = Path(__file__).parents[2]
 def test_it_gives_the_engines_pixels_and_passes_gradients(model, channels):
     noisy = with_noise(colour_photo()[:37, :50, :channels], 0.05).astype(np.float32)
     batch = torch.tensor(noisy).permute(2, 0, 1)[None].requires_grad_()
-    denoised = Denoiser(model)(batch, 0.05)
+    denoised = Denoiser(model)(batch)
     assert_allclose(denoised[0].detach().permute(1, 2, 0), anynoise.denoise(noisy, model=model), atol=1e-4)
     denoised.square().sum().backward()
     assert batch.grad.abs().sum() > 0
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("shape", [(3,), (3, 1, 1, 1), (3, 1, 37, 50)])
+def test_each_image_gets_its_own_sigma(channels, shape):
+    noisy = with_noise(colour_photo()[:37, :50, :channels], 0.05).astype(np.float32)
+    levels = [0, 0.02, 0.08]
+    sigma = torch.tensor(levels).view(3, *[1] * (len(shape) - 1)).expand(shape)
+    results = Denoiser("fast")(torch.tensor(noisy).permute(2, 0, 1).expand(3, -1, -1, -1), sigma)
+    for result, level in zip(results, levels, strict=True):
+        assert_allclose(
+            result.permute(1, 2, 0), anynoise.denoise(noisy, model="fast", noise=level), atol=1e-4
+        )
+
+
+def test_a_sigma_of_another_shape_is_refused():
+    with pytest.raises(anynoise.AnynoiseError, match="does not fit"):
+        Denoiser("fast")(torch.rand(2, 1, 16, 16), torch.ones(3))
 
 
 def test_it_is_a_prior_for_deepinv():

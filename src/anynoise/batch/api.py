@@ -24,6 +24,8 @@ def denoise_file(
     *,
     model: ModelChoice = "default",
     strength: float = 1.0,
+    noise: float | None = None,
+    grain: float | None = None,
     colour_only: bool = False,
     across: str | None = None,
     axes: str | None = None,
@@ -52,8 +54,8 @@ def denoise_file(
     output : path or URL, optional
         Its suffix chooses the format. In a folder, the file keeps its name.
         By default ``cells.tif`` gives ``cells.denoised.tif``.
-    model, strength, colour_only, across, dtype, tile, memory, threads, device
-        As for `anynoise.denoise`.
+    model, strength, noise, grain, colour_only, across, dtype, tile, memory, threads, device
+        As for `anynoise.denoise`. Where a file scales its values, `noise` is in the scaled units.
     axes : str, optional
         A letter for each axis, slowest first, in place of what the file says.
     nodata : float, optional
@@ -82,6 +84,8 @@ def denoise_file(
     settings = Settings(
         model=model,
         strength=strength,
+        noise=noise,
+        grain=grain,
         colour_only=colour_only,
         across=across,
         nodata=nodata,

@@ -60,6 +60,8 @@ class PieceDenoiser:
         settings = replace(
             self.settings, nodata=nodata, dtype=result.dtype if piece.dtype != bool else self.settings.dtype
         )
+        if settings.noise:  # It is in physical units, as nodata is.
+            settings = replace(settings, noise=settings.noise / abs(stack.scale or 1))
         if settings.across and settings.across not in self.axes:
             settings = replace(settings, across=None)
         out = (

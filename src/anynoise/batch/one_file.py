@@ -110,7 +110,7 @@ class FileRun:
         module = target.load(output)
         ready = [stack.with_whole_planes() for stack in ready]
         residuals = self._residuals(ready, regions)
-        edit = Edit(options.record(), output.name, self.note, changes_pixels=settings.strength != 0)
+        edit = Edit(options.record(), output.name, self.note, changes_pixels=settings.changes_pixels)
 
         self._held.enter_context(self.turns.room_for(sum(stack.nbytes for stack in source.stacks)))
         denoised = list(self._denoised(ready, regions, residuals))

@@ -60,6 +60,8 @@ class Options:
         facts = {
             "model": f"{model.name}@{model.digest}",
             "strength": f"{settings.strength:g}",
+            "noise": None if settings.noise is None else f"{settings.noise:g}",
+            "grain": settings.grain and f"{settings.grain:g}",
             "colour-only": "yes" if settings.colour_only else None,
             "across": settings.across,
             "fuser": fuser and f"{fuser.name}@{fuser.digest}",

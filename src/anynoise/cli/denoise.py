@@ -34,6 +34,8 @@ def denoise(
     report: Annotated[Path | None, Parameter(group=_FILES)] = None,
     model: Annotated[str, Parameter(group=_RESULT)] = "default",
     strength: Annotated[float, Parameter(group=_RESULT)] = 1.0,
+    noise: Annotated[float | None, Parameter(group=_RESULT)] = None,
+    grain: Annotated[float | None, Parameter(group=_RESULT)] = None,
     colour_only: Annotated[bool, Parameter(alias="--color-only", group=_RESULT)] = False,
     across: Annotated[str | None, Parameter(group=_RESULT)] = None,
     crop: Annotated[str | None, Parameter(group=_RESULT)] = None,
@@ -70,6 +72,10 @@ def denoise(
         A bundled model's name, or a model file.
     strength
         From 0, which changes nothing, to 1, which removes all the noise found.
+    noise
+        The noise's standard deviation in the image's units, if you know it. A larger one removes more.
+    grain
+        With --noise: the σ, in pixels, of the blur that gives white noise this grain. The default is 0.
     colour_only
         Remove colour noise, and leave the grain.
     across
@@ -109,6 +115,8 @@ def denoise(
         Settings(
             model=model,
             strength=strength,
+            noise=noise,
+            grain=grain,
             colour_only=colour_only,
             across=across,
             nodata=nodata,
@@ -140,7 +148,7 @@ def denoise(
             counts[outcome.status] += 1
             _tell(outcome, quiet, json_lines)
             stacked = stacked or _stack_axis(outcome)
-    if stacked and strength and not (across or quiet):
+    if stacked and strength and noise is None and not (across or quiet):
         note(f"Each plane was denoised alone. With --across {stacked}, its neighbours help.")
     if not quiet and len(jobs) > 1:
         console.print(

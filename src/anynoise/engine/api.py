@@ -15,6 +15,8 @@ def denoise(
     axes: str | None = None,
     model: ModelChoice = "default",
     strength: float = 1.0,
+    noise: float | None = None,
+    grain: float | None = None,
     colour_only: bool = False,
     across: str | None = None,
     alpha: bool = False,
@@ -40,6 +42,12 @@ def denoise(
         A bundled model's name, a model file, published IDF or DnCNN weights, or a network of your own.
     strength : float
         0 returns the input; 1 removes all the noise found.
+    noise : float, optional
+        The noise's standard deviation, in the image's units. A larger one removes more, and 0 nothing.
+        If omitted, the model judges it from place to place.
+    grain : float, optional
+        With `noise`: the σ, in pixels, of the Gaussian blur that gives white noise this grain.
+        If omitted, the noise is white.
     colour_only : bool
         Remove colour noise, and leave the luma as it is.
     across : "T" or "Z", optional
@@ -76,6 +84,8 @@ def denoise(
     settings = Settings(
         model=model,
         strength=strength,
+        noise=noise,
+        grain=grain,
         colour_only=colour_only,
         across=across,
         nodata=nodata,

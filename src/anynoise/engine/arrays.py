@@ -8,6 +8,7 @@ from anynoise.engine.across import Neighbours, StackDenoiser, neighbour_steps
 from anynoise.engine.axes import as_planes, check_axes, find_across, sample_groups, with_alpha_in_samples
 from anynoise.engine.plane import PlaneDenoiser
 from anynoise.engine.settings import Settings
+from anynoise.engine.telling import require_tellable
 from anynoise.engine.tiling import tiles
 from anynoise.engine.values import Limits, warn_of_rounding, working_type
 from anynoise.errors import InputError, ModelError
@@ -41,12 +42,14 @@ def denoise_array(
             f"The model {model.info.name} only fuses neighbouring planes. "
             'To use them, pass --across T or Z (across="T") with another model.'
         )
+    if settings.noise:
+        require_tellable(model.info)
     along = None
     if settings.across:
         along = sum(axis not in "YXS" for axis in axes[: find_across(axes, settings.across)])
     if not image.size:
         return out
-    if out.dtype.kind in "iu" and image.dtype.kind != "b" and settings.strength:
+    if out.dtype.kind in "iu" and image.dtype.kind != "b" and settings.changes_pixels:
         warn_of_rounding(image, settings.nodata)
 
     sources, targets = as_planes(image, axes), as_planes(out, axes)
@@ -64,7 +67,7 @@ def denoise_array(
             untouched = (
                 image.dtype.kind == "b"
                 or group.start == samples
-                or not settings.strength
+                or not settings.changes_pixels
                 or (settings.colour_only and len(source) == 1)
             )
             # The first group stands for the plane; the others are few and alike.

@@ -12,6 +12,7 @@ from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
 from anynoise.engine.lanes import LANES, in_lanes, tiles_for_lanes
 from anynoise.engine.missing import fill, find_missing
 from anynoise.engine.settings import Settings
+from anynoise.engine.telling import told
 from anynoise.engine.tiling import Region, tile_shape, tiles, widen, within
 from anynoise.engine.values import Limits, avoid, normalise, store, working_type
 from anynoise.errors import InputError
@@ -89,7 +90,8 @@ class PlaneDenoiser:
         padding = [(0, 0), *((0, -side % self.alignment) for side in pixels.shape[1:])]
         if any(after for _, after in padding):
             pixels = np.pad(pixels, padding, "reflect")
-        noise = self._ask_model(pixels)
+        level = self.settings.noise
+        noise = self._ask_model(pixels, told(float(level) * factor, self.settings.grain) if level else None)
         if len(pixels) == 3:
             keep_grey(pixels, noise)
         return self._as_correction(noise[:, *within(tile, window)], plane.dtype, factor)
@@ -149,10 +151,10 @@ class PlaneDenoiser:
         assert missing is not None
         return fill(plane[:, *wider], missing, self.fill_radius)[:, *within(window, wider)]
 
-    def _ask_model(self, pixels: np.ndarray) -> np.ndarray:
+    def _ask_model(self, pixels: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
         channels = self.model.info.channels
         if len(pixels) == channels:
-            return self.model.find_noise(pixels[None], self.threads)[0]
+            return self.model.find_noise(pixels[None], self.threads, noise)[0]
         if channels == 1:
-            return np.concatenate([self._ask_model(sample[None]) for sample in pixels])
-        return self._ask_model(pixels.repeat(channels, 0)).mean(0, keepdims=True)
+            return np.concatenate([self._ask_model(sample[None], noise) for sample in pixels])
+        return self._ask_model(pixels.repeat(channels, 0), noise).mean(0, keepdims=True)

@@ -29,6 +29,8 @@ class Settings:
     memory: int | str | None = None
     threads: int | None = None
     device: str | None = None
+    noise: float | None = None
+    grain: float | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.strength, Real) and 0 <= self.strength <= 1):
@@ -37,6 +39,7 @@ class Settings:
             if not (isinstance(self.across, str) and self.across.upper() in ("T", "Z")):
                 raise InputError(f"across is T or Z, not {self.across!r}.")
             object.__setattr__(self, "across", self.across.upper())
+        self._check_noise()
         for name, value in (("tile", self.tile), ("threads", self.threads)):
             if value is not None and not (isinstance(value, Integral) and value >= 1):
                 raise InputError(f"{name} is a whole number from 1 up, not {value!r}.")
@@ -48,6 +51,23 @@ class Settings:
             raise InputError(f"device is one of {', '.join(DEVICES)}, not {self.device!r}.")
         if self.memory is not None:
             parse_size(self.memory)
+
+    def _check_noise(self) -> None:
+        for name, value in (("noise", self.noise), ("grain", self.grain)):
+            if value is not None and (
+                isinstance(value, bool) or not (isinstance(value, Real) and 0 <= value < math.inf)
+            ):
+                raise InputError(f"{name} is a number from 0 up, not {value!r}.")
+        if self.grain is not None and self.noise is None:
+            raise InputError("grain describes the noise, so give its level too, with noise.")
+        if self.noise and self.across:
+            raise InputError(
+                "Choose one of noise and across: blending planes leaves a level that is not known."
+            )
+
+    @property
+    def changes_pixels(self) -> bool:
+        return self.strength != 0 and self.noise != 0
 
     @property
     def memory_bytes(self) -> int:

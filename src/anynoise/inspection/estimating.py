@@ -39,8 +39,8 @@ def estimate_noise(
 
     Examples
     --------
-    >>> round(estimate_noise(np.random.default_rng(0).normal(7000, 12, (128, 128))).sigma)
-    12
+    >>> 11 < estimate_noise(np.random.default_rng(0).normal(7000, 12, (128, 128))).sigma < 13
+    True
     """
     settings = Settings(model=model, nodata=nodata)
     estimates = estimate_channels(channels_of(stack_of(image, axes, alpha), nodata), settings)

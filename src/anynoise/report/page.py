@@ -102,6 +102,9 @@ class Report:
             sentences.append(
                 f"It had been fine-tuned from “{origin['from']}” on noisy data alone, by {origin['method']}."
             )
+        if settings.noise is not None:
+            grain = f"a grain of {settings.grain:g} pixels" if settings.grain else "no grain"
+            sentences.append(f"It was told that the noise has a deviation of {settings.noise:g} and {grain}.")
         if settings.across:
             sentences.append(
                 f"Each plane was first blended with up to {load_fuser().info.frames - 1} neighbours "

@@ -110,7 +110,8 @@ class StoreRun:
         """A digest of the settings and of every file's version, and the files that are only copied."""
         settings = self.options.settings
         # The record rounds its numbers.
-        numbers = [float(number) for number in (settings.strength, settings.nodata) if number is not None]
+        given = settings.strength, settings.nodata, settings.noise, settings.grain
+        numbers = [float(number) for number in given if number is not None]
         facts = (self._record, numbers, self._store.folder.address)
         digest, others = hashlib.sha256(ascii(facts).encode()), []
         for key, stamp in self._store.folder.files():
