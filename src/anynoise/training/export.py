@@ -15,6 +15,7 @@ from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import METADATA_KEY, WEIGHT_PREFIX, ModelInfo
 from anynoise.models.rebuilding import NoiseFinder, describe
 from anynoise.models.weights import write_weights
+from anynoise.nn.statistics import CELL
 from anynoise.rounding import round_up
 from anynoise.training.history import History
 from anynoise.training.listing import list_layers
@@ -96,12 +97,12 @@ def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
     if info.told:
-        # Whatever broadcasts will do, and an input with a default can be left out.
-        for axis, dimension in zip("nkyx", graph.input[1].type.tensor_type.shape.dim, strict=True):
-            if axis != "k":
-                dimension.dim_param = f"told_{axis}"
-        graph.initializer.append(onnx.numpy_helper.from_array(torch.zeros(1, 2, 1, 1).numpy(), "told"))
-        del graph.value_info[:]
+        _make_told_optional(graph, channels)
+    # The exporter computes zeros for a missing bias, and ONNX Runtime then takes its slow path.
+    own = {WEIGHT_PREFIX + name for name in network.state_dict()}
+    for node in graph.node:
+        if node.op_type == "Conv" and node.input[1] in own and own.isdisjoint(node.input[2:]):
+            del node.input[2:]
     # State that the graph does not use, such as BatchNorm's counter, is needed to rebuild the network.
     stored = {weight.name for weight in graph.initializer}
     graph.initializer.extend(
@@ -110,3 +111,22 @@ def _trace(network: nn.Module, info: ModelInfo) -> onnx.ModelProto:
         if WEIGHT_PREFIX + name not in stored
     )
     return model
+
+
+def _make_told_optional(graph: onnx.GraphProto, channels: int) -> None:
+    """It gets a default of zeros, and whatever is given is broadcast to the image's cells."""
+    for node in graph.node:
+        node.input[:] = ["told_cells" if name == "told" else name for name in node.input]
+    first = [
+        onnx.helper.make_node("Shape", ["image"], ["image_shape"]),
+        onnx.helper.make_node("Div", ["image_shape", "cell_shape"], ["cells_shape"]),
+        onnx.helper.make_node("Expand", ["told", "cells_shape"], ["told_cells"]),
+    ]
+    for node in reversed(first):
+        graph.node.insert(0, node)
+    constants = {"cell_shape": torch.tensor([1, channels, CELL, CELL]), "told": torch.zeros(1, 2, 1, 1)}
+    graph.initializer.extend(
+        onnx.numpy_helper.from_array(value.numpy(), name) for name, value in constants.items()
+    )
+    shape = ["told_batch", 2, "told_rows", "told_columns"]
+    graph.input[1].CopyFrom(onnx.helper.make_tensor_value_info("told", onnx.TensorProto.FLOAT, shape))
