@@ -63,7 +63,6 @@ def outputs(model: str | Path) -> np.ndarray:
 if __name__ == "__main__":
     for path in sys.argv[1:]:
         info = load_model(path).info
-        (REFERENCES / f"{load_model(info.name).info.digest}.npy").unlink(missing_ok=True)
         shutil.copyfile(path, BUNDLED / f"{info.name}.onnx")
     for model in list_models():
         if not (reference := REFERENCES / f"{model.digest}.npy").exists():

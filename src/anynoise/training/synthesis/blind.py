@@ -29,7 +29,7 @@ class Ingredient(NamedTuple):
 # Percentages. Colour comes mostly from cameras, and grey from microscopes, telescopes and scanners. The plain
 # noises stand for whatever is not simulated, and for what researchers add themselves.
 MIX = (
-    Ingredient(instruments.microscope, UNDER_A_MICROSCOPE, 5, 39),
+    Ingredient(instruments.microscope, UNDER_A_MICROSCOPE, 5, 36),
     Ingredient(instruments.telescope, IN_THE_SKY, 3, 7),
     Ingredient(instruments.coherent, IN_A_BODY, 0, 8),
     Ingredient(instruments.tomograph, IN_A_BODY, 0, 8),
@@ -37,12 +37,12 @@ MIX = (
     Ingredient(camera.developed, THROUGH_A_LENS, 16, 1),
     Ingredient(camera.in_camera, THROUGH_A_LENS, 13, 1),
     Ingredient(camera.unknown, THROUGH_A_LENS, 13, 2),
-    Ingredient(noises.white, EVERYDAY, 15, 14),
+    Ingredient(noises.white, EVERYDAY, 15, 15),
     Ingredient(noises.faint, EVERYDAY, 7, 3),
     Ingredient(noises.uneven, EVERYDAY, 1, 0.5),
     Ingredient(noises.signal_dependent, EVERYDAY, 5, 1),
     Ingredient(noises.shot, EVERYDAY, 6, 0),
-    Ingredient(noises.correlated, EVERYDAY, 4.5, 5),
+    Ingredient(noises.correlated, EVERYDAY, 4.5, 7),
     Ingredient(noises.impulse, EVERYDAY, 2, 0.5),
     Ingredient(noises.mixed, EVERYDAY, 3, 0.5),
     Ingredient(noises.compressed, EVERYDAY, 1.5, 1.5),

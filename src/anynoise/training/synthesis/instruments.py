@@ -171,7 +171,7 @@ def _bent(mean: Tensor, noise: Tensor, deviation: Tensor, black: Tensor, power: 
 
 
 def _enlarged(pairs: Tensor, dice: Dice) -> Tensor:
-    chosen = dice.chance(len(pairs), 0.06).flatten()
+    chosen = dice.chance(len(pairs), 0.1).flatten()
     if chosen.any():
         side, factor = pairs.shape[-1], float(dice.host.uniform(1.1, 2.2))
         pairs[chosen] = F.interpolate(pairs[chosen], scale_factor=factor, mode="bicubic")[..., :side, :side]

@@ -88,7 +88,7 @@ def correlated(x: Tensor, dice: Dice) -> Pair:
     noise = dice.sometimes(0.25, F.avg_pool2d(seed, 3, 1, 1), noise)
     half = seed[..., : side // 2, : side // 2]
     smoothly = F.interpolate(half, scale_factor=2.0, mode="bicubic")
-    noise = dice.sometimes(0.08 if channels == 3 else 0.25, smoothly, noise)
+    noise = dice.sometimes(0.12 if channels == 3 else 0.35, smoothly, noise)
     noise = dice.sometimes(0.03, F.interpolate(half, scale_factor=2.0), noise)
 
     noise = noise + dice.sometimes(0.35, dice.uniform(n, -0.7, 2), 0) * noise.mean(1, keepdim=True)

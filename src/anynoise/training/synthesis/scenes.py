@@ -176,9 +176,9 @@ EVERYDAY: Mapping[Scene, float] = {
     collages: 6,
     weaves: 6,
     lettering: 2,
-    charts: 5,
+    charts: 10,
     flats: 1,
-    stars: 4,
+    stars: 5,
     cells: 2,
 }
 THROUGH_A_LENS: Mapping[Scene, float] = {
