@@ -92,7 +92,8 @@ class Learner(lightning.LightningModule):
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
         run = self.recipe.run
-        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss == "photometric"))
+        weights = {"balanced": [run.region_weight], "photometric": [run.region_weight, run.spot_weight]}
+        return LOSSES[run.loss](*images, *weights.get(run.loss, []))
 
     def denoised(self, noisy: Tensor, told: Tensor | None = None) -> Tensor:
         return self.network(noisy) if told is None else self.network(noisy, told=told)

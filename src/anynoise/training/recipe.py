@@ -94,6 +94,7 @@ class Run:
     steps: int = 1000
     minutes: float | None = None
     loss: Literal["balanced", "photometric", "l1", "mse"] = "balanced"
+    region_weight: float = 0
     spot_weight: float = 0.25
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
@@ -106,8 +107,8 @@ class Run:
     def __post_init__(self) -> None:
         if min(self.steps, self.validate_every) < 1 or (self.minutes is not None and self.minutes <= 0):
             raise TrainingError("run.steps, run.validate_every and run.minutes must be above 0.")
-        if not self.spot_weight >= 0:
-            raise TrainingError("run.spot_weight must be 0 or more.")
+        if not (self.region_weight >= 0 and self.spot_weight >= 0):
+            raise TrainingError("run.region_weight and run.spot_weight must be 0 or more.")
 
 
 @dataclass(frozen=True)
