@@ -44,7 +44,7 @@ def main(pictures: Path, recipe: Path = Path("recipes/default-cpu.toml"), steps:
         changed, model = folder / "recipe.toml", folder / "model.safetensors"
         for row, (change, threads, processes) in ROWS.items():
             lines = [f"extends = '{recipe.resolve()}'", 'data.manifest = ""', f"run.steps = {steps}", change]
-            changed.write_text("\n".join([*lines, "run.minutes = 0.4"]), "utf-8")
+            changed.write_text("\n".join([*lines, "run.minutes = 0.25"]), "utf-8")
             command = [
                 "train",
                 changed,

@@ -50,11 +50,3 @@ def test_a_perfect_result_for_a_clean_patch_has_no_gradient(name, side):
     output = clean.clone().requires_grad_()
     LOSSES[name](output, clean, clean).backward()
     assert not output.grad.any()
-
-
-@pytest.mark.parametrize("loss", [balanced, photometric])
-def test_the_regions_weight_counts_an_offset_and_not_a_fine_pattern(loss):
-    target, board = torch.zeros(1, 1, 64, 64), patch(np.indices((64, 64)).sum(0) % 2 * 2 - 1)[:, :1]
-    noisy = target + 0.1 * board
-    assert loss(target + 0.01, target, noisy, 40) > 2 * loss(target + 0.01, target, noisy)
-    assert loss(0.01 * board, target, noisy, 40) == pytest.approx(loss(0.01 * board, target, noisy))

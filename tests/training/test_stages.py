@@ -56,6 +56,20 @@ def test_each_stage_adds_to_its_parents_history(folder, tmp_path):
     assert str(folder).encode() not in (tmp_path / "second.safetensors").read_bytes()
 
 
+def test_a_share_of_the_parent_can_be_kept_also_after_the_run(folder, tmp_path):
+    parent = STORED / "format-2.onnx"
+    whole = load_network(train(small(start_from=str(parent)), folder, tmp_path / "a.safetensors"))
+    recipe = small(start_from=str(parent), keep_parent=0.25)
+    after = train(recipe, folder, tmp_path / "a.safetensors", resume=True)
+    direct = train(recipe, folder, tmp_path / "b.safetensors")
+    assert load_model(after).info.digest == load_model(direct).info.digest
+    assert [stage["recipe"]["run"]["keep_parent"] for stage in load_model(after).info.history[1:]] == [0.25]
+    before, trained, kept = (
+        n.backbone.stem.weight for n in (load_network(parent), whole, load_network(after))
+    )
+    torch.testing.assert_close(kept, 0.25 * before + 0.75 * trained)
+
+
 def test_a_parent_with_another_digest_is_refused(folder, tmp_path):
     with pytest.raises(TrainingError, match=r"needs fast@0123456789ab.*Put the file there"):
         train(small(start_from="fast@0123456789ab"), folder, tmp_path / "model.onnx")

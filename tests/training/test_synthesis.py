@@ -81,6 +81,13 @@ def test_the_mix_follows_its_seed_and_holds_grey_patches(pictures):
     assert 15 < (first == first[:, :1]).flatten(1).all(1).sum() < 45
 
 
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_charts_can_be_added_to_the_mix(pictures, share):
+    _, target = blind_pairs(pictures, 100, 32, 3, 0.5, Dice([0], CPU), share)
+    even = sum(3 < len(patch.unique()) <= 12 for patch in target)
+    assert even / 100 == pytest.approx(0.9 * share, abs=0.1)
+
+
 def test_sequences_are_scored_on_their_middle_frame(pictures):
     noisy, target = sequence_pairs(pictures, 100, 16, 7, Dice([0], CPU))
     assert (noisy - target).abs().mean((0, 2, 3)).argmin() == 3

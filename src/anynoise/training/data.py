@@ -80,7 +80,15 @@ class Batches:
             if self.frames > 1:
                 pair = sequence_pairs(self.pictures, n, self.data.patch, self.frames, dice)
             elif self.blind:
-                pair = blind_pairs(self.pictures, n, self.data.patch, self.channels, self.grey_share, dice)
+                pair = blind_pairs(
+                    self.pictures,
+                    n,
+                    self.data.patch,
+                    self.channels,
+                    self.grey_share,
+                    dice,
+                    self.data.chart_share,
+                )
             elif self.data.noise == "pairs":
                 noisy, clean = self.pictures.patches(n, self.data.patch, dice).chunk(2, 1)
                 pair = (noisy, clean) if self.channels == 3 else (to_grey(noisy), to_grey(clean))

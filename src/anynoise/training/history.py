@@ -41,6 +41,8 @@ class History:
             "hardware": hardware,
             "version": __version__,
         }
+        if self.steps:  # This is applied after the last step, so the steps so far stand.
+            self.stages[-1]["recipe"]["run"]["keep_parent"] = recipe.run.keep_parent
         if not (self.steps and settings.items() <= self.stages[-1].items()):
             self.stages.append({"parent": parent, "steps": 0, "seconds": 0.0, **settings})
 

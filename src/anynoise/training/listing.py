@@ -37,12 +37,8 @@ def list_layers(network: nn.Module) -> dict[str, Any]:
 def _operations(network: nn.Module) -> list[Operation]:
     if not (isinstance(network, NormalizationEquivariant) and type(unet := network.backbone) is UNet):
         raise _NotCompiledError("this network")
-    if not unet.context or (network.form, network.eps, network.target_mean, network.target_std) != (
-        "residual",
-        0,
-        0,
-        1,
-    ):
+    wrapper = network.form, network.eps, network.target_mean, network.target_std
+    if not unet.context or wrapper != ("residual", 0, 0, 1):
         raise _NotCompiledError("a U-Net without context, or in another wrapper than the bundled ones'")
     graph = _Tracer(autowrap_functions=(gated_noise, *_LIKE_ITS_FUNCTION)).trace(unet)  # type: ignore[arg-type]
     *_, output = graph.nodes

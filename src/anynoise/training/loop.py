@@ -92,8 +92,7 @@ class Learner(lightning.LightningModule):
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
         run = self.recipe.run
-        weights = {"balanced": [run.region_weight], "photometric": [run.region_weight, run.spot_weight]}
-        return LOSSES[run.loss](*images, *weights.get(run.loss, []))
+        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss == "photometric"))
 
     def denoised(self, noisy: Tensor, told: Tensor | None = None) -> Tensor:
         return self.network(noisy) if told is None else self.network(noisy, told=told)

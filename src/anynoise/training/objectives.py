@@ -16,7 +16,7 @@ def _mean_square(difference: Tensor) -> Tensor:
     return difference.square().flatten(1).mean(1)
 
 
-def balanced(output: Tensor, target: Tensor, noisy: Tensor, region_weight: float = 0) -> Tensor:
+def balanced(output: Tensor, target: Tensor, noisy: Tensor) -> Tensor:
     """Each patch's root mean square error, weighted so that faint and heavy noise count alike.
 
     The plain error would neglect faint noise and blur clean pictures; its logarithm would spend
@@ -28,14 +28,10 @@ def balanced(output: Tensor, target: Tensor, noisy: Tensor, region_weight: float
     # People measure the means of regions, so an error that survives averaging counts extra.
     regional = F.avg_pool2d(output - target, min(16, *output.shape[2:]))
     error = _mean_square(output - target) + 3 * _mean_square(regional)
-    if region_weight:
-        error = error + region_weight * _mean_square(F.avg_pool2d(regional, min(2, *regional.shape[2:]), 1))
     return 10 * ((error + 6e-6).sqrt() / (noise + 0.007) ** 0.6 / glare).mean()
 
 
-def photometric(
-    output: Tensor, target: Tensor, noisy: Tensor, region_weight: float = 0, spot_weight: float = 0.25
-) -> Tensor:
+def photometric(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: float = 0.25) -> Tensor:
     """`balanced`, and the error in the summed intensity of lone spots, as a multiple of such a sum's noise.
 
     A small network otherwise draws spots too wide, and so too bright.
@@ -47,7 +43,7 @@ def photometric(
     count = spots.sum((1, 2, 3)) + 2
     bias, scatter = errors.sum((1, 2, 3)) / count, errors.square().sum((1, 2, 3)) / count
     spoilt = (bias.square() + 0.01).sqrt() + 0.5 * (scatter + 0.01).sqrt()
-    return balanced(output, target, noisy, region_weight) + spot_weight * spoilt.mean()
+    return balanced(output, target, noisy) + spot_weight * spoilt.mean()
 
 
 def _lone_spots(grey: Tensor, least: Tensor) -> Tensor:

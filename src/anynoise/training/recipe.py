@@ -45,6 +45,7 @@ class Data:
     also: list[Noise] = field(default_factory=list)
     saved: bool = False
     grey_share: float | None = None
+    chart_share: float = 0
     told_share: float = 0.5
     manifest: str | None = None
     reuse: int = 1
@@ -60,6 +61,8 @@ class Data:
             raise TrainingError("data.grey_share goes with a named noise or the blind mix, not 'pairs'.")
         if not (0 <= (self.grey_share or 0) <= 1 and 0 <= self.told_share <= 1):
             raise TrainingError("data.grey_share and data.told_share go from 0 to 1.")
+        if not 0 <= self.chart_share < 1:
+            raise TrainingError("data.chart_share is 0 or more, and under 1.")
         if min(self.patch, self.batch, self.reuse) < 1 or not 0 <= self.validation_share < 1:
             raise TrainingError(
                 "data.patch, data.batch and data.reuse must be 1 or more, and data.validation_share under 1."
@@ -94,10 +97,10 @@ class Run:
     steps: int = 1000
     minutes: float | None = None
     loss: Literal["balanced", "photometric", "l1", "mse"] = "balanced"
-    region_weight: float = 0
     spot_weight: float = 0.25
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
+    keep_parent: float = 0
     followed_by: str | None = None
     seed: int = 0
     validate_every: int = 500
@@ -107,8 +110,10 @@ class Run:
     def __post_init__(self) -> None:
         if min(self.steps, self.validate_every) < 1 or (self.minutes is not None and self.minutes <= 0):
             raise TrainingError("run.steps, run.validate_every and run.minutes must be above 0.")
-        if not (self.region_weight >= 0 and self.spot_weight >= 0):
-            raise TrainingError("run.region_weight and run.spot_weight must be 0 or more.")
+        if not 0 <= self.keep_parent < 1 or (self.keep_parent and not self.start_from):
+            raise TrainingError("run.keep_parent is 0 or more and under 1, and needs run.start_from.")
+        if not self.spot_weight >= 0:
+            raise TrainingError("run.spot_weight must be 0 or more.")
 
 
 @dataclass(frozen=True)

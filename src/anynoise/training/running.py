@@ -1,5 +1,6 @@
 """A whole training run: from a recipe and a folder to a model file."""
 
+import copy
 import logging
 import os
 import warnings
@@ -124,6 +125,9 @@ def fit(
         )
     else:
         history, parent = _start(network, recipe, checkpoint.parent)
+    start = copy.deepcopy(network)
+    if resume and recipe.run.keep_parent:
+        _start(start, recipe, checkpoint.parent)
     sources = find_pairs(data) if recipe.data.noise == "pairs" else find_pictures(data)
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(checkpoint.parent, os.W_OK):
@@ -160,7 +164,11 @@ def fit(
         # The compiler cannot see into the layers, and would lose more around them than it gains.
         with nullcontext() if recipe.run.compile else compiled_layers(network):
             trainer.fit(learner, ckpt_path=checkpoint if resume else None, weights_only=True)
-    return network.cpu().eval(), history
+    network.cpu().eval()
+    if recipe.run.keep_parent:
+        for weight, before in zip(network.parameters(), start.parameters(), strict=True):
+            weight.detach().lerp_(before.detach(), recipe.run.keep_parent)
+    return network, history
 
 
 def _start(network: nn.Module, recipe: Recipe, folder: Path) -> tuple[History, str | None]:

@@ -10,7 +10,7 @@ _OPTIONS = {"up": "nearest", "outliers": True, "context": True, "mix": 1, "head"
 
 
 def operations_of(info: ModelInfo) -> list[Operation]:
-    """None for any other network."""
+    """Empty for any other network."""
     options = info.architecture.get("options", {})
     if not (
         (info.architecture.get("backbone"), info.channels) == ("unet", 3)

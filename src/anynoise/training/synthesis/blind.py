@@ -11,7 +11,7 @@ from anynoise.training.dice import Dice
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, instruments, noises
 from anynoise.training.synthesis.filters import clouds, crop, to_grey
-from anynoise.training.synthesis.scenes import EVERYDAY, PRISTINE, THROUGH_A_LENS, Scene, draw
+from anynoise.training.synthesis.scenes import EVERYDAY, PRISTINE, THROUGH_A_LENS, Scene, charts, draw
 from anynoise.training.synthesis.specimens import IN_A_BODY, IN_THE_SKY, UNDER_A_MICROSCOPE
 
 # Reduced copies are sharper and cleaner than the pictures themselves.
@@ -48,6 +48,8 @@ MIX = (
     Ingredient(noises.compressed, EVERYDAY, 1.5, 1.5),
     Ingredient(noises.none, PRISTINE, 5, 4),
 )
+# For a short last stage, which teaches a network not to ring beside bold edges between colours.
+_CHARTS = Ingredient(noises.white, {charts: 1}, 0, 0)
 
 
 def with_margin(side: int) -> int:
@@ -56,15 +58,23 @@ def with_margin(side: int) -> int:
 
 
 def blind_pairs(
-    pictures: Pictures, n: int, side: int, channels: int, grey_share: float, dice: Dice
+    pictures: Pictures,
+    n: int,
+    side: int,
+    channels: int,
+    grey_share: float,
+    dice: Dice,
+    chart_share: float = 0,
 ) -> noises.Pair:
     """n shuffled pairs. For a colour network, grey patches fill three equal channels."""
     shares = [(row.colour_share * (1 - grey_share), row.grey_share * grey_share) for row in MIX]
+    shares.append((100 * chart_share / (1 - chart_share) * (channels == 3), 0))
     counts = dice.split(n, [share for pair in shares for share in pair])
-    groups = list(zip([(row, grey) for row in MIX for grey in (False, True)], counts, strict=True))
+    rows = (*MIX, _CHARTS)
+    groups = list(zip([(row, grey) for row in rows for grey in (False, True)], counts, strict=True))
 
     pairs = []
-    for scenes in {id(row.scenes): row.scenes for row in MIX}.values():
+    for scenes in {id(row.scenes): row.scenes for row in rows}.values():
         wanted = [(row, grey, count) for (row, grey), count in groups if count and row.scenes is scenes]
         if not wanted:
             continue

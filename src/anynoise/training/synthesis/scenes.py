@@ -88,9 +88,10 @@ def weaves(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
 
 def charts(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
     """Rectangles of even colour, whose means must not drift towards their neighbours'."""
-    rows, columns = torch.arange(side, device=dice.device) > side * dice.random(2, n, 1, 1, 1)
-    a, b, c, d = (dice.uniform(n, 0.1, 0.9, channels=3) for _ in range(4))
-    return torch.where(rows.mT, torch.where(columns, a, b), torch.where(columns, c, d))
+    sizes = dice.log_uniform(n, 32, 128, channels=2)
+    steps = (torch.arange(side, device=dice.device) / sizes + dice.random(n, 2, 1, 1)).long() % 5
+    chosen = (5 * steps[:, :1].mT + steps[:, 1:]).flatten(2).expand(-1, 3, -1)
+    return (0.1 + 0.8 * dice.random(n, 3, 25)).gather(2, chosen).view(n, 3, side, side)
 
 
 def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
