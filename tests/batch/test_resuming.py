@@ -23,6 +23,7 @@ from anynoise.cli import main
 from anynoise.errors import FormatError, InputError
 from anynoise.formats.zarr.folder import Folder
 from anynoise.models import loading
+from anynoise.models.onnx_runner import OnnxModel
 
 run = partial(examples.run, model="fast")
 PIXELS = volume((12, 16, 24))
@@ -181,16 +182,24 @@ def test_a_scheduler_that_is_no_address():
 
 
 def test_a_cluster_gives_the_same_store_though_a_worker_is_killed(after):
+    def watch_threads():
+        real, OnnxModel.threads_given = OnnxModel.find_noise, set()
+
+        def find_noise(model, tiles, threads, told=None):
+            OnnxModel.threads_given.add(threads)
+            return real(model, tiles, threads, told)
+
+        OnnxModel.find_noise = find_noise
+
     def state():
-        loaded = loading._load_copy.cache_info().misses
-        model = loading.load_model(loading.portable("fast"))
-        return loaded, list(model._idle), "torch" in sys.modules
+        return loading._load_copy.cache_info().misses, list(OnnxModel.threads_given), "torch" in sys.modules
 
     shape = {"n_workers": 2, "threads_per_worker": 1}
     place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with distributed.LocalCluster(**shape, **place) as cluster, cluster.get_client() as client:
         run_there = partial(run, scheduler=cluster.scheduler_address)
         (survivor, _), (_, doomed) = client.run(os.getpid).items()
+        client.run(watch_threads, workers=[survivor])
         after(3, psutil.Process(doomed).kill)
         run_there("a.zarr", "b.zarr")
         assert_as_unbroken("b.zarr")

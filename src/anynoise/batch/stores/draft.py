@@ -197,9 +197,8 @@ def _ledger_to_resume(folder: Folder, identity: str, output: Place, overwrite: b
         return ledger
     if (ledger.first_undone or ledger.done_ahead) and not overwrite:
         raise FormatError(
-            f"{output}: an unfinished run had other settings or another model, or the input has changed "
-            "since. Repeat that command with the same anynoise to resume it, "
-            "or pass --overwrite to start again."
+            f"{output}: an unfinished run had other settings, or the input has changed since, or the model. "
+            "Repeat that command with the same anynoise to resume it, or pass --overwrite to start again."
         )
     return None
 
