@@ -128,5 +128,5 @@ def _make_told_optional(graph: onnx.GraphProto, channels: int) -> None:
     graph.initializer.extend(
         onnx.numpy_helper.from_array(value.numpy(), name) for name, value in constants.items()
     )
-    shape = ["told_batch", 2, "told_rows", "told_columns"]
+    shape: list[str | int] = ["told_batch", 2, "told_rows", "told_columns"]
     graph.input[1].CopyFrom(onnx.helper.make_tensor_value_info("told", onnx.TensorProto.FLOAT, shape))
