@@ -14,7 +14,7 @@ import torch
 from cyclopts import App
 
 from anynoise.models import Model, load_model
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.objectives import patch_psnr
 from anynoise.training.pictures import Pictures, find_pictures, hold_out
 from anynoise.training.recipe import Data
@@ -41,9 +41,9 @@ def main(pictures: Path, /, *models: str, patches: int = 300) -> None:
     cpu = torch.device("cpu")
     held = Pictures(hold_out(find_pictures(pictures), Data.validation_share)[1], cpu, SCALES)
     for kind, channels in (("grey", 1), ("colour", 3)):
-        dice, every = Dice([7], cpu), torch.ones(patches, 1, 1, 1, dtype=torch.bool)
-        pairs = blind_pairs(held, patches, 128, channels, channels == 1, dice)
-        told, lookalikes = tell(*pairs, every, dice).numpy(), with_lookalikes(*pairs, every, dice)
+        draws, every = Draws([7], cpu), torch.ones(patches, 1, 1, 1, dtype=torch.bool)
+        pairs = blind_pairs(held, patches, 128, channels, channels == 1, draws)
+        told, lookalikes = tell(*pairs, every, draws).numpy(), with_lookalikes(*pairs, every, draws)
         for name in models:
             if (model := load_model(name)).info.channels >= channels:
                 line = f"{kind:7}{Path(name).stem:20} blind {gain(model, *pairs):.2f}"

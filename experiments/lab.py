@@ -18,7 +18,7 @@ from anynoise.models import ModelInfo, load_model
 from anynoise.models.loading import bundled_models
 from anynoise.models.rebuilding import load_network
 from anynoise.noise import add_noise
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.export import export
 from anynoise.training.loop import Status
 from anynoise.training.pictures import Pictures, find_pictures, read_picture
@@ -179,10 +179,10 @@ class Lab:
         if self.data is None:
             raise NotRunError("this needs the training pictures")
         device = torch.device(self.device)
-        dice = Dice([0], device)
+        draws = Draws([0], device)
         pictures = self._load_pictures(tuple(find_pictures(self.data)), device, (1,))
-        clean = to_luma_chroma(pictures.patches(self.scale.patches, side, dice))[:, :1]
-        return clean + sigma / 255 * dice.normal(*clean.shape), clean
+        clean = to_luma_chroma(pictures.patches(self.scale.patches, side, draws))[:, :1]
+        return clean + sigma / 255 * draws.normal(*clean.shape), clean
 
     def _read_folder_once(self, folder: Path) -> list[np.ndarray]:
         """Set12 is small enough to be scored whole at every scale."""

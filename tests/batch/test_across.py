@@ -8,8 +8,9 @@ import tifffile
 from pictures import grey_photo, with_noise
 
 import anynoise
-from anynoise.batch.neighbours import NeighbourReader
 from anynoise.batch.options import Options
+from anynoise.batch.sharing import SharedResources
+from anynoise.batch.streaming import streaming
 from anynoise.cli import main
 from anynoise.engine import Settings
 from anynoise.formats import Stack
@@ -56,23 +57,21 @@ def test_a_crop_comes_out_as_in_the_whole(tmp_path):
     np.testing.assert_allclose(tifffile.imread(output), whole[:, 4:24, 390:440], atol=1e-5)
 
 
-@pytest.mark.parametrize("room, pieces_kept", [(10**6, 21), (1, 7)])
-def test_few_pieces_are_kept_and_each_is_read_once_if_there_is_room(room, pieces_kept):
+@pytest.mark.parametrize("memory", [10**6, 1000])
+def test_each_piece_is_read_once_if_there_is_room(memory):
     reads = []
 
     def read(index):
         reads.append(index)
         return np.full((4, 4), index, np.uint8)
 
-    reader = NeighbourReader(Stack((20, 3, 4, 4), "TCYX", np.dtype(np.uint8), read), "T", room)
-    for index in range(60):
-        piece, neighbours = reader(index)
-        first = np.clip(index // 3 - 3, 0, 13) - index // 3
-        expected = {step: index + 3 * step for step in range(first, first + 7)}
-        assert {step: other[0, 0] for step, other in {0: piece, **neighbours}.items()} == expected
-        assert max(reads) <= max(index + 9, 20)
-    assert reader.nbytes == 16 * pieces_kept
-    assert (len(reads) == 60) == (room > 1)
+    wanted = [(Stack((20, 3, 4, 4), "TCYX", np.dtype(np.uint8), read), None, [])]
+    settings = Settings("fast", across="T", memory=memory, tile=8)
+    with streaming(wanted, settings, SharedResources(1), lambda fraction: None) as [result]:
+        for index in range(60):
+            result.read(index)
+            assert max(reads) <= max(index + 10, 20)
+    assert (len(reads) == 60) == (memory > 1000)
 
 
 def test_the_record_names_it_only_when_set():

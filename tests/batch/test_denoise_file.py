@@ -14,8 +14,8 @@ from PIL import Image
 
 import anynoise
 from anynoise import atomic
-from anynoise.batch import denoising
-from anynoise.batch.overlap import Turns
+from anynoise.batch.sharing import SharedResources
+from anynoise.engine.pipeline import Pipeline
 from anynoise.errors import FormatError, InputError
 
 
@@ -50,7 +50,7 @@ def test_a_file_gives_what_its_array_gives(tmp_path):
 def test_a_format_that_cannot_hold_the_data_is_refused_before_any_work(
     tmp_path, monkeypatch, shape, dtype, name, cause, advice
 ):
-    monkeypatch.setattr(denoising, "denoise_array", None)
+    monkeypatch.setattr(Pipeline, "run", None)
     with pytest.raises(FormatError, match=f"{name}: .*{cause}.*{advice}"):
         run(saved(tmp_path / "a.npy", noisy(shape, dtype)), tmp_path / name)
     assert names_in(tmp_path) == ["a.npy"]
@@ -234,13 +234,13 @@ def test_two_runs_that_write_one_output_do_not_mix_their_bytes(tmp_path):
 
 
 def test_a_file_larger_than_the_room_goes_alone():
-    turns, entered = Turns(room=10), threading.Event()
+    shared, entered = SharedResources(room=10), threading.Event()
 
     def large():
-        with turns.room_for(100):
+        with shared.room_for(100):
             entered.set()
 
-    with turns.room_for(4), turns.room_for(4):
+    with shared.room_for(4), shared.room_for(4):
         (thread := threading.Thread(target=large)).start()
         assert not entered.wait(0.05)
     thread.join()

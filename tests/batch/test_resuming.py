@@ -87,8 +87,8 @@ def test_a_run_resumes_and_until_then_nothing_opens_its_store(after, monkeypatch
 
     # The blocks stay those of the first run, whatever the memory now allows.
     monkeypatch.setattr(grid, "_PIXELS", 10**6)
-    again, real = [], tasks.denoise_block
-    monkeypatch.setattr(tasks, "denoise_block", lambda *a, **k: again.append(a[2]) or real(*a, **k))
+    again, real = [], tasks.Denoise.__call__
+    monkeypatch.setattr(tasks.Denoise, "__call__", lambda task, *a: again.append(task) or real(task, *a))
     assert main(["denoise", "a.zarr", "-o", output, "--model", "fast", "--skip-existing"]) == 0
     assert len(again) <= max(0, 12 - nth)
     assert_as_unbroken(output)

@@ -19,9 +19,9 @@ from zarr.codecs import BloscCodec
 
 import anynoise
 from anynoise.batch.options import Options
-from anynoise.batch.overlap import Turns
 from anynoise.batch.planning import plan
 from anynoise.batch.running import run_job
+from anynoise.batch.sharing import SharedResources
 from anynoise.batch.stores import grid
 from anynoise.cli import main
 from anynoise.engine import Settings
@@ -190,7 +190,7 @@ def test_a_watcher_is_shown_some_planes_of_each_channel():
     options = Options(
         Settings("fast"), watch=lambda job, stack: lambda index, *pair: seen.update({index: pair})
     )
-    run_job(*plan(["a.zarr"], "b.zarr", options), options, Turns(1), print, lambda fraction: None)
+    run_job(*plan(["a.zarr"], "b.zarr", options), options, SharedResources(1), lambda fraction: None)
     assert {0, 1, 40, 41, 80, 81} < seen.keys()
     assert len(seen) <= 34
     for index, (before, after) in seen.items():

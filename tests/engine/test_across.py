@@ -8,7 +8,7 @@ from pictures import colour_photo, decibels, grey_photo, rms, spots, with_noise
 
 import anynoise
 from anynoise import AnynoiseError
-from anynoise.engine.across import _slots, neighbour_steps
+from anynoise.engine.across import _slots, helping_span
 from anynoise.engine.drift import find_shifts, shifted
 
 denoise = partial(anynoise.denoise, model="fast", threads=1)
@@ -60,7 +60,7 @@ def test_a_flash_stays_in_its_frame(centres, width):
     ],
 )
 def test_near_an_end_further_planes_take_the_free_places(position, length, planes):
-    steps = neighbour_steps(position, length)
+    steps = [other - position for other in helping_span(position, length) if other != position]
     assert [position + step for _, step in sorted(zip(_slots(steps, 7), steps, strict=True))] == planes
 
 
@@ -167,14 +167,12 @@ def test_each_block_finds_its_own_shift():
     scene = np.random.default_rng(0).normal(size=(80, 150))
     plane = scene[8:72, 8:136]
     other = np.hstack([scene[11:75, 8:72], scene[8:72, 67:131]])
-    (shifts,) = find_shifts(plane, [with_noise(other, 1, seed=1) + 7], None)
+    (shifts,) = find_shifts(plane, [with_noise(other, 1, seed=1) + 7], ())
     assert shifts.tolist() == [[[-3, 0], [0, 5]]]
-    assert np.array_equal(shifted(other, shifts, np.s_[0:64, 0:128], plane, None), plane)
-    assert np.array_equal(
-        shifted(other, shifts, np.s_[3:9, 50:99], np.zeros((6, 49)), None), plane[3:9, 50:99]
-    )
+    assert np.array_equal(shifted(other, shifts, np.s_[0:64, 0:128], plane, ()), plane)
+    assert np.array_equal(shifted(other, shifts, np.s_[3:9, 50:99], np.zeros((6, 49)), ()), plane[3:9, 50:99])
 
 
 def test_noise_alone_seldom_shifts_a_block():
     plane, *others = np.random.default_rng(0).normal(size=(7, 192, 192))
-    assert find_shifts(plane, others, None).any(-1).mean() < 0.1
+    assert find_shifts(plane, others, ()).any(-1).mean() < 0.1

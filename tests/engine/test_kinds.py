@@ -16,6 +16,7 @@ from skimage import data
 
 import anynoise
 from anynoise.engine import lazy
+from anynoise.engine.pipeline import Pipeline
 from anynoise.errors import InputError
 from anynoise.models.loading import find_model, load_model
 from anynoise.nn import DnCNN, NormalizationEquivariant
@@ -32,8 +33,8 @@ def strip(length, width=24):
 @pytest.fixture
 def blocks(monkeypatch):
     """The blocks that were denoised."""
-    seen, real = [], lazy.denoise_block
-    monkeypatch.setattr(lazy, "denoise_block", lambda *a, **k: seen.append(a[2]) or real(*a, **k))
+    seen, real = [], Pipeline.run
+    monkeypatch.setattr(Pipeline, "run", lambda self, *box: seen.extend(box) or real(self, *box))
     return seen
 
 

@@ -6,14 +6,18 @@ from numpy.testing import assert_allclose
 
 import anynoise
 from anynoise.engine import lanes
-from anynoise.engine.tiling import widen
+from anynoise.engine.tiling import all_of, tile_shape, widen
 from anynoise.models import load_model
 from anynoise.models.onnx_runner import OnnxModel
 
 
+def for_lanes(shape, pixels):
+    return lanes.tiles_for_lanes(all_of(shape), lambda each: tile_shape(shape, 104, 8, each), 104, pixels)
+
+
 @pytest.mark.parametrize("shape", [(3000, 4000), (1500, 1500), (2048, 2048), (40, 90_000), (10_000, 10_000)])
 def test_both_lanes_get_as_many_tiles_and_share_the_budget(shape):
-    regions = lanes.tiles_for_lanes(shape, 104, 8, 4_000_000)
+    regions = for_lanes(shape, 4_000_000)
     assert regions
     assert len(regions) % 2 == 0
     windows = (widen(region, 104, shape) for region in regions)
@@ -21,8 +25,8 @@ def test_both_lanes_get_as_many_tiles_and_share_the_budget(shape):
 
 
 def test_small_planes_and_small_budgets_keep_one_lane():
-    assert lanes.tiles_for_lanes((1000, 1000), 104, 8, 4_000_000) == []
-    assert lanes.tiles_for_lanes((3000, 4000), 104, 8, 1_000_000) == []
+    assert for_lanes((1000, 1000), 4_000_000) == []
+    assert for_lanes((3000, 4000), 1_000_000) == []
 
 
 def test_two_tiles_run_at_once_and_give_the_same_picture(monkeypatch):

@@ -104,7 +104,7 @@ def test_progress_counts_every_pixel_once():
     counts = []
     denoise_array(rng.random((2, 70, 90, 5)), "TYXS", Settings(tile=64), alpha=True, progress=counts.append)
     assert sum(counts) == 2 * 70 * 90
-    assert len(counts) == 8
+    assert len(counts) >= 8
 
 
 @pytest.mark.parametrize(

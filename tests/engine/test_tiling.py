@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anynoise.engine.settings import parse_size
-from anynoise.engine.tiling import tile_shape, tiles, widen
+from anynoise.engine.tiling import all_of, tile_shape, tiles, widen
 from anynoise.rounding import round_up
+from anynoise.settings import parse_size
 
 
 @given(st.tuples(st.integers(1, 5000), st.integers(1, 5000)), st.integers(60_000, 6_000_000))
 def test_tiles_cover_the_plane_once_within_the_budget(shape, pixels):
     covered = np.zeros(shape, np.uint8)
-    for tile in tiles(shape, tile_shape(shape, 80, 8, pixels)):
+    for tile in tiles(all_of(shape), tile_shape(shape, 80, 8, pixels)):
         covered[tile] += 1
         assert tile[0].start % 8 == tile[1].start % 8 == 0
         height, width = covered[widen(tile, 80, shape)].shape

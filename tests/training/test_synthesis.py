@@ -6,7 +6,7 @@ from PIL import Image
 
 from anynoise.models import load_model
 from anynoise.models.rebuilding import load_network
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, instruments, noises, scenes
 from anynoise.training.synthesis.blind import MIX, SCALES, blind_pairs
@@ -24,9 +24,9 @@ def pictures(tmp_path_factory):
 
 @pytest.mark.parametrize("row", MIX, ids=lambda row: row.noise.__name__)
 def test_each_noise_is_finite_and_only_none_is_silent(pictures, row):
-    dice = Dice([0], CPU)
-    clean = scenes.draw(row.scenes, pictures, 40, 48, dice)
-    noisy, target = row.noise(clean if row.colour_share else clean[:, :1], dice)
+    draws = Draws([0], CPU)
+    clean = scenes.draw(row.scenes, pictures, 40, 48, draws)
+    noisy, target = row.noise(clean if row.colour_share else clean[:, :1], draws)
     assert noisy.shape == target.shape
     assert (noisy - target).isfinite().all()
     assert torch.equal(noisy, target) == (row.noise is noises.none)
@@ -41,14 +41,14 @@ def test_the_shares_are_percentages():
 )
 def test_an_instruments_target_is_the_expectation_in_dark_and_bright_parts(instrument):
     halves = torch.where(torch.arange(96) < 48, 0.05, 0.8).expand(300, 1, 96, 96)
-    noisy, target = instrument(halves, Dice([0], CPU))
+    noisy, target = instrument(halves, Draws([0], CPU))
     noise = noisy - target
     for part in (noise[..., 12:36], noise[..., 60:84]):
         assert abs((part.mean((1, 2, 3)) / noise.std((1, 2, 3))).mean()) < 0.015
 
 
 def test_detectors_range_from_white_and_sparse_to_coarse_and_streaked():
-    noisy, target = instruments.counted(torch.ones(300, 1, 64, 64), Dice([0], CPU))
+    noisy, target = instruments.counted(torch.ones(300, 1, 64, 64), Draws([0], CPU))
     noise = (noisy - target) / (noisy - target).std((2, 3), keepdim=True)
     down, across = ((noise * noise.roll(1, axis)).mean((1, 2, 3)) for axis in (2, 3))
     assert (across.abs() < 0.05).float().mean() > 0.3
@@ -59,7 +59,7 @@ def test_detectors_range_from_white_and_sparse_to_coarse_and_streaked():
 
 def test_shot_noise_grows_as_the_root_of_the_signal():
     levels = torch.tensor([0, 0.1, 0.4]).view(1, 3, 1, 1).expand(40, 3, 48, 48)
-    noisy, target = noises.shot(levels, Dice([0], CPU))
+    noisy, target = noises.shot(levels, Draws([0], CPU))
     assert not noisy[:, 0].any()
     dim, bright = ((noisy - target) / target.sqrt())[:, 1:].std((2, 3)).T
     assert (bright / dim).median() == pytest.approx(1, abs=0.05)
@@ -68,14 +68,16 @@ def test_shot_noise_grows_as_the_root_of_the_signal():
 
 @pytest.mark.parametrize(("noise", "quiet"), [(camera.developed, 0.5), (camera.unknown, 0.62)])
 def test_camera_noise_ranges_from_loud_green_to_quiet_green(noise, quiet):
-    noisy, target = noise(torch.full((200, 3, 48, 48), 0.4), Dice([0], CPU))
+    noisy, target = noise(torch.full((200, 3, 48, 48), 0.4), Draws([0], CPU))
     red, green, blue = (noisy - target).std((2, 3)).T
     shares = 2 * green / (red + blue)
     assert shares.quantile(0.1) < quiet and shares.quantile(0.9) > 0.85
 
 
 def test_the_mix_follows_its_seed_and_holds_grey_patches(pictures):
-    first, again, other = (blind_pairs(pictures, 100, 16, 3, 0.3, Dice([seed], CPU))[0] for seed in (1, 1, 2))
+    first, again, other = (
+        blind_pairs(pictures, 100, 16, 3, 0.3, Draws([seed], CPU))[0] for seed in (1, 1, 2)
+    )
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
     assert 15 < (first == first[:, :1]).flatten(1).all(1).sum() < 45
@@ -83,13 +85,13 @@ def test_the_mix_follows_its_seed_and_holds_grey_patches(pictures):
 
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_charts_can_be_added_to_the_mix(pictures, share):
-    _, target = blind_pairs(pictures, 100, 32, 3, 0.5, Dice([0], CPU), share)
+    _, target = blind_pairs(pictures, 100, 32, 3, 0.5, Draws([0], CPU), share)
     even = sum(3 < len(patch.unique()) <= 12 for patch in target)
     assert even / 100 == pytest.approx(0.9 * share, abs=0.1)
 
 
 def test_sequences_are_scored_on_their_middle_frame(pictures):
-    noisy, target = sequence_pairs(pictures, 100, 16, 7, Dice([0], CPU))
+    noisy, target = sequence_pairs(pictures, 100, 16, 7, Draws([0], CPU))
     assert (noisy - target).abs().mean((0, 2, 3)).argmin() == 3
 
 
@@ -105,12 +107,12 @@ def test_the_halo_covers_everything_that_a_tile_depends_on(model, told):
 
 @pytest.mark.parametrize(("noise", "grey"), [(camera.in_camera, 0.2), (camera.unknown, 0.6)])
 def test_a_cameras_own_jpeg_is_as_bright_as_its_target_unless_it_clips(noise, grey):
-    noisy, target = noise(torch.full((64, 3, 64, 64), grey), Dice([0], CPU))
+    noisy, target = noise(torch.full((64, 3, 64, 64), grey), Draws([0], CPU))
     assert 255 * (noisy - target).mean().abs() < 0.15
 
 
 def test_unknown_grain_ranges_from_fine_to_coarse():
-    noisy, target = camera.unknown(torch.full((64, 3, 64, 64), 0.5), Dice([0], CPU))
+    noisy, target = camera.unknown(torch.full((64, 3, 64, 64), 0.5), Draws([0], CPU))
     grain = (noisy - target).mean(1)
     correlation = (grain * grain.roll(1, 2)).mean((1, 2)) / grain.square().mean((1, 2))
     assert correlation.min() < 0.3
@@ -118,9 +120,9 @@ def test_unknown_grain_ranges_from_fine_to_coarse():
 
 
 def test_a_camera_target_loses_the_pictures_faint_grain_and_keeps_its_edges():
-    dice = Dice([0], CPU)
+    draws = Draws([0], CPU)
     step = torch.where(torch.arange(64) < 32, 0.2, 0.6).expand(32, 3, 64, 64)
-    _, target = camera.unknown(step + dice.normal(*step.shape) / 255, dice)
+    _, target = camera.unknown(step + draws.normal(*step.shape) / 255, draws)
     target = target * 0.6 / target[..., 40:56].mean((1, 2, 3), keepdim=True)
     assert 255 * target[..., 40:56].std() < 0.5
     assert (target[..., 32] - target[..., 31]).mean() == pytest.approx(0.4, rel=0.02)

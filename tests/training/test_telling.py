@@ -8,7 +8,7 @@ import torch
 
 from anynoise.engine.telling import told
 from anynoise.training.data import Batches
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.pictures import find_pictures
 from anynoise.training.recipe import read_recipe
 from anynoise.training.synthesis.filters import blur, unit
@@ -20,18 +20,18 @@ EVERY_OTHER = (torch.arange(200) % 2 == 0).view(-1, 1, 1, 1)
 
 @pytest.mark.parametrize("grain", [0.01, 0.7, 2])
 def test_training_tells_what_a_users_settings_do(grain):
-    dice = Dice([0], CPU)
-    noise = 0.1 * unit(blur(dice.normal(200, 1, 64, 64), grain))
-    figures = tell(noise, 0 * noise, EVERY_OTHER, dice)
+    draws = Draws([0], CPU)
+    noise = 0.1 * unit(blur(draws.normal(200, 1, 64, 64), grain))
+    figures = tell(noise, 0 * noise, EVERY_OTHER, draws)
     assert not figures[1::2].any()
     typical = figures[::2].transpose(0, 1).flatten(1).median(1).values
     assert typical.tolist() == pytest.approx(told(0.1, grain).flatten(), rel=0.04)
 
 
 def test_only_patches_that_are_told_gain_texture():
-    dice = Dice([0], CPU)
-    noise = dice.normal(200, 1, 32, 32)
-    noisy, target = with_lookalikes(noise, 0 * noise, EVERY_OTHER, dice)
+    draws = Draws([0], CPU)
+    noise = draws.normal(200, 1, 32, 32)
+    noisy, target = with_lookalikes(noise, 0 * noise, EVERY_OTHER, draws)
     assert torch.equal(noisy[1::2], noise[1::2]) and not target[1::2].any()
     assert 15 < target[::2].flatten(1).any(1).sum() < 45
     # Whatever is kept, the part to remove is as large as the noise that was told, or a share of it.

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -12,16 +11,18 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from anynoise.adaptation.material import MOST_IMAGES, gather
-from anynoise.adaptation.teachers import choose_teachers
+from anynoise.adaptation.pairs import choose_pair_makers
 from anynoise.adaptation.tuning import tune
 from anynoise.atomic import writing
 from anynoise.engine.tiling import evenly_spaced
-from anynoise.errors import AnynoiseWarning, InputError, ModelError
-from anynoise.inspection.channels import Channel, channels_of, find_images, stack_of, stacks_in
+from anynoise.errors import InputError, ModelError
+from anynoise.inspection.opening import find_images, image_of_array, stacks_in
+from anynoise.inspection.series import Series, series_in_file, series_of
 from anynoise.models import load_model
 from anynoise.models.loading import find_model
 from anynoise.models.rebuilding import describe, load_network
 from anynoise.nn.registry import Architecture
+from anynoise.notes import note
 from anynoise.training.export import serialise
 
 Image: TypeAlias = ArrayLike | str | os.PathLike[str]
@@ -105,10 +106,10 @@ def adapt(
     with writing(output, overwrite) as file:
         chosen, network = _choose(images), load_network(model)
         materials = gather(_channels(chosen, axes, nodata, max_pixels), len(chosen))
-        teachers = choose_teachers(materials, network)
-        method, steps, gain = " and ".join(sorted({teacher.method for teacher in teachers} - {""})), 0, 0.0
-        if teachers:
-            network, steps, gain = tune(network, teachers, 60 * minutes, progress or (lambda done: None))
+        makers = choose_pair_makers(materials, network)
+        method, steps, gain = " and ".join(sorted({maker.method for maker in makers} - {""})), 0, 0.0
+        if makers:
+            network, steps, gain = tune(network, makers, 60 * minutes, progress or (lambda done: None))
         if gain:
             info = describe(
                 network,
@@ -128,10 +129,10 @@ def adapt(
     if not gain:
         cause = (
             "Held-out data showed no sure gain"
-            if teachers
+            if makers
             else "No frames repeat a scene, and the noise has no pattern that can be told from texture"
         )
-        _warn(f"{cause}, so {output} holds the starting model, {start.name}.")
+        note(f"{cause}, so {output} holds the starting model, {start.name}.")
     return Adaptation(output, method, gain, steps)
 
 
@@ -146,14 +147,10 @@ def _choose(images: Image | Sequence[Image]) -> list[Image]:
 
 def _channels(
     images: Sequence[Image], axes: str | None, nodata: float | None, max_pixels: int | None
-) -> Iterator[list[Channel]]:
+) -> Iterator[list[Series]]:
     for image in images:
         if isinstance(image, Path):
-            with stacks_in(image, axes, _warn, max_pixels) as stacks:
-                yield [channel for stack in stacks for channel in channels_of(stack, nodata)]
+            with stacks_in(image, axes, max_pixels) as stacks:
+                yield [channel for stack in stacks for channel in series_in_file(stack, nodata)]
         else:
-            yield channels_of(stack_of(image, axes), nodata)
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, AnynoiseWarning, stacklevel=3)
+            yield series_of(image_of_array(image, axes).also_missing(nodata))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import nn
 
-from anynoise.adaptation.teachers import Exam, denoised
+from anynoise.adaptation.pairs import HeldOut, denoised
 from anynoise.noise import cells
 
 _BLOCK = 16
@@ -20,7 +20,7 @@ _SURELY_NOISE = 0.85
 _LEAST_GAIN = 0.002
 
 
-class Marks(NamedTuple):
+class Scores(NamedTuple):
     """For each block, as shares of its strip's noise variance."""
 
     removed: np.ndarray
@@ -28,24 +28,24 @@ class Marks(NamedTuple):
     resynthesised: np.ndarray
 
 
-def sit(network: nn.Module, exams: Sequence[Exam]) -> Marks:
-    marks = []
-    for exam in exams:
-        removed = answer = exam.noisy - denoised(network, exam.noisy)
-        variance = float(np.mean(np.square(exam.noise, dtype=float))) / (1 if exam.resynthesised else 2)
-        if exam.resynthesised:
-            nudged = exam.noisy + _NUDGE * exam.noise
+def score(network: nn.Module, strips: Sequence[HeldOut]) -> Scores:
+    scores = []
+    for strip in strips:
+        removed = answer = strip.noisy - denoised(network, strip.noisy)
+        variance = float(np.mean(np.square(strip.noise, dtype=float))) / (1 if strip.resynthesised else 2)
+        if strip.resynthesised:
+            nudged = strip.noisy + _NUDGE * strip.noise
             answer = (nudged - denoised(network, nudged) - removed) / _NUDGE
         blocks = [
-            cells.cut(part, _BLOCK).mean((1, 2, 3), float) for part in (removed**2, exam.noise * answer)
+            cells.cut(part, _BLOCK).mean((1, 2, 3), float) for part in (removed**2, strip.noise * answer)
         ]
-        marks.append(
-            [*(part / (variance or np.inf) for part in blocks), np.full(len(blocks[0]), exam.resynthesised)]
+        scores.append(
+            [*(part / (variance or np.inf) for part in blocks), np.full(len(blocks[0]), strip.resynthesised)]
         )
-    return Marks(*(np.concatenate(column) for column in zip(*marks, strict=True)))
+    return Scores(*(np.concatenate(column) for column in zip(*scores, strict=True)))
 
 
-def sure_gain(before: Marks, after: Marks) -> float:
+def sure_gain(before: Scores, after: Scores) -> float:
     """How much less error is left, as a share of the noise's variance; 0 unless that is beyond doubt."""
     more, more_noise = after.removed - before.removed, after.noise_removed - before.noise_removed
     gains = 2 * np.where(after.resynthesised, _SURELY_NOISE, 1) * more_noise - more

@@ -7,7 +7,7 @@ import numpy as np
 
 from anynoise.engine.missing import fill
 from anynoise.engine.tiling import Region
-from anynoise.inspection.channels import WINDOW, Channel
+from anynoise.inspection.series import WINDOW, Series
 
 MOST_IMAGES = 32
 SMALLEST_SIDE = 48
@@ -17,7 +17,7 @@ _WINDOWS = 128
 Material = list[np.ndarray]
 
 
-def gather(images: Iterable[Sequence[Channel]], count: int) -> list[Material]:
+def gather(images: Iterable[Sequence[Series]], count: int) -> list[Material]:
     """`count` images share a budget. A lone plane's other frame is the image before it, as in a burst."""
     materials: list[Material] = []
     bursts: dict[object, list[Material]] = defaultdict(list)
@@ -25,7 +25,7 @@ def gather(images: Iterable[Sequence[Channel]], count: int) -> list[Material]:
         most = max(1, _WINDOWS // count // len(channels))
         for channel in channels:
             if channel.length == 1:
-                kind = channel.name, channel.read(0).shape, most
+                kind = channel.name, channel.shape, most
                 bursts[kind].append([window[None] for window in channel.windows(most)])
             else:
                 materials.append([_with_neighbour(channel, *place) for place in channel.places(most)])
@@ -38,9 +38,9 @@ def gather(images: Iterable[Sequence[Channel]], count: int) -> list[Material]:
     return [ready for material in materials if (ready := _ready(material))]
 
 
-def _with_neighbour(channel: Channel, plane: int, region: Region) -> np.ndarray:
+def _with_neighbour(channel: Series, plane: int, region: Region) -> np.ndarray:
     other = plane + 1 if plane + 1 < channel.length else plane - 1
-    return np.stack([channel.floats(channel.read(number)[:, *region]) for number in (plane, other)])
+    return np.stack([channel.read(number, region) for number in (plane, other)])
 
 
 def _ready(windows: Material) -> Material:

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from anynoise.adaptation.checking import sit, sure_gain
-from anynoise.adaptation.teachers import Teacher, apply
+from anynoise.adaptation.checking import score, sure_gain
+from anynoise.adaptation.pairs import PairMaker, apply
 from anynoise.training.loop import rate_at, set_rate
 from anynoise.training.muon import Muon
 from anynoise.training.recipe import Optimiser
@@ -20,7 +20,7 @@ _OPTIMISER = Optimiser(rate=0.002, weight_decay=0, warmup=10, cooldown=0.8)
 _BATCH = 6
 # Each round cools down and is checked. The first are short, since little data is soon learned by heart.
 _ROUNDS = (0, 0.125, 0.25, 0.5, 1)
-_MOST_EXAMS = 48
+_MOST_STRIPS = 48
 
 
 class Tuned(NamedTuple):
@@ -30,13 +30,13 @@ class Tuned(NamedTuple):
 
 
 def tune(
-    start: nn.Module, teachers: Sequence[Teacher], seconds: float, progress: Callable[[float], None]
+    start: nn.Module, makers: Sequence[PairMaker], seconds: float, progress: Callable[[float], None]
 ) -> Tuned:
     """With no sure gain, the result is `start` itself."""
     began, rng = time.monotonic(), np.random.default_rng(0)
-    exams = [exam for teacher in teachers for exam in teacher.exams(rng)]
-    exams = [exams[number] for number in rng.permutation(len(exams))[:_MOST_EXAMS]]
-    before, best = sit(start, exams), Tuned(start, 0, 0.0)
+    strips = [strip for maker in makers for strip in maker.held_out(rng)]
+    strips = [strips[number] for number in rng.permutation(len(strips))[:_MOST_STRIPS]]
+    before, best = score(start, strips), Tuned(start, 0, 0.0)
     network, step = copy.deepcopy(start), 0
     optimiser = Muon(network, _OPTIMISER.rate, _OPTIMISER.weight_decay)
     for begins, ends in pairwise(_ROUNDS):
@@ -46,22 +46,22 @@ def tune(
             _learn(
                 network,
                 optimiser,
-                [teachers[n].lesson(rng) for n in rng.integers(len(teachers), size=_BATCH)],
+                [makers[n].pair(rng) for n in rng.integers(len(makers), size=_BATCH)],
             )
             step += 1
             progress(done)
-        if (gain := sure_gain(before, sit(network, exams))) > best.gain:
+        if (gain := sure_gain(before, score(network, strips))) > best.gain:
             best = Tuned(copy.deepcopy(network), step, gain)
     return best
 
 
-def _learn(network: nn.Module, optimiser: Muon, lessons: list[np.ndarray]) -> None:
+def _learn(network: nn.Module, optimiser: Muon, pairs: list[np.ndarray]) -> None:
     optimiser.zero_grad()
-    for samples in {lesson.shape[1] for lesson in lessons}:
-        alike = np.stack([lesson for lesson in lessons if lesson.shape[1] == samples])
+    for samples in {pair.shape[1] for pair in pairs}:
+        alike = np.stack([pair for pair in pairs if pair.shape[1] == samples])
         noisy, target = torch.from_numpy(alike).unbind(1)
         # Squares, since only their minimum is the mean of a noisy target.
         error, noise = ((image - target).square().mean((1, 2, 3)) for image in (apply(network, noisy), noisy))
-        (error / torch.where(noise > 0, noise, torch.inf)).sum().div(len(lessons)).backward()
+        (error / torch.where(noise > 0, noise, torch.inf)).sum().div(len(pairs)).backward()
     if nn.utils.clip_grad_norm_(network.parameters(), _OPTIMISER.clip).isfinite():
         optimiser.step()

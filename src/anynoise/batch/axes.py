@@ -1,22 +1,21 @@
 """Settle a stack's axes: the user's word, then the file's, then a guess that is said aloud."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from anynoise.engine import axes_are_ambiguous, guess_axes
 from anynoise.engine.axes import check_axes
 from anynoise.formats import Stack
+from anynoise.notes import note
 
 
-def settle_axes(
-    stacks: Sequence[Stack], letters: str | None, note: Callable[[str], None], across: str | None = None
-) -> list[Stack]:
+def settle_axes(stacks: Sequence[Stack], letters: str | None, across: str | None = None) -> list[Stack]:
     """`letters` are for the first stack, and for the others that have as many axes."""
     ndim = len(stacks[0].shape)
     return [
         _relabelled(stack, check_axes(letters, stack.shape))
         if letters is not None and len(stack.shape) == ndim
-        else _guessed(stack, note, across)
+        else _guessed(stack, across)
         for stack in stacks
     ]
 
@@ -31,7 +30,7 @@ def _relabelled(stack: Stack, axes: str) -> Stack:
     return replace(stack, axes=axes, alpha=(), colour="rgb")
 
 
-def _guessed(stack: Stack, note: Callable[[str], None], across: str | None) -> Stack:
+def _guessed(stack: Stack, across: str | None) -> Stack:
     unknown = [length for axis, length in zip(stack.axes, stack.shape, strict=True) if axis == "Q"]
     # tifffile stores an array such as (512, 512, 2) as 512 pages that are two pixels wide.
     if "Y" not in stack.axes or (unknown and stack.axes.endswith("QYX") and stack.shape[-1] <= 4):

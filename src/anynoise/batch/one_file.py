@@ -7,18 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-import numpy as np
-
 from anynoise.atomic import require_free, writing
 from anynoise.batch.axes import settle_axes
-from anynoise.batch.cropping import cropped, plan_cut
-from anynoise.batch.denoising import PieceDenoiser, result_of
-from anynoise.batch.neighbours import NeighbourReader, require_axis
-from anynoise.batch.options import Options
-from anynoise.batch.overlap import Turns, one_ahead
-from anynoise.batch.planning import Job
+from anynoise.batch.cropping import crop_region, cropped
+from anynoise.batch.images import require_axis, result_of
+from anynoise.batch.options import Job, Options, PieceWatcher
 from anynoise.batch.residual import Residual
-from anynoise.engine.blocks import Reach
+from anynoise.batch.sharing import SharedResources
+from anynoise.batch.streaming import streaming
 from anynoise.engine.tiling import Region
 from anynoise.errors import FormatError
 from anynoise.formats import (
@@ -34,18 +30,14 @@ from anynoise.formats import (
 )
 from anynoise.formats.opening import is_gzipped
 from anynoise.formats.saving import gzipping, left_behind, require_fit
-from anynoise.threads import workers
-
-# With reading and writing overlapped: one read, one waiting, one in and one out of the engine, one written.
-_PIECES_IN_FLIGHT = 5
+from anynoise.notes import note
 
 
 @dataclass
 class FileRun:
     job: Job
     options: Options
-    turns: Turns
-    note: Callable[[str], None]
+    shared: SharedResources
     progress: Callable[[float], None]  # is told of each fraction of this file finished
 
     def run(self) -> list[Stack]:
@@ -80,7 +72,7 @@ class FileRun:
                 f"{output}: {output.suffix} is no format that anynoise writes. Use .tif or .png."
             )
         if named and named is not own:
-            self.note(f"It is a {own.name} file despite its name, and so is the output.")
+            note(f"It is a {own.name} file despite its name, and so is the output.")
         return own, source.is_file() and is_gzipped(source)
 
     def _write(
@@ -88,9 +80,9 @@ class FileRun:
     ) -> list[Stack]:
         options, output = self.options, self._output
         settings = options.settings
-        stacks = settle_axes(source.stacks, options.axes, self.note, settings.across)
+        stacks = settle_axes(source.stacks, options.axes, settings.across)
         if settings.across:
-            require_axis(stacks, settings.across, self.note)
+            require_axis(stacks, settings.across)
         ready = [s if result_of(s, settings) is s else s.in_physical_units() for s in stacks]
         results = [result_of(stack, settings) for stack in ready]
         same = target is own and not own.becomes and not options.crop and self._source.is_file()
@@ -102,18 +94,20 @@ class FileRun:
         else:
             ready = [stack.in_physical_units().as_planes(target.axis_order) for stack in stacks]
             if options.crop:
-                ready, regions = self._windows(source, ready)
+                ready, regions = self._cropped(source, ready)
             results = [result_of(stack, settings) for stack in ready]
             require_fit(
-                output, target, [_cut(stack, region) for stack, region in zip(results, regions, strict=True)]
+                output,
+                target,
+                [cropped(stack, region) for stack, region in zip(results, regions, strict=True)],
             )
         module = target.load(output)
         ready = [stack.with_whole_planes() for stack in ready]
         residuals = self._residuals(ready, regions)
-        edit = Edit(options.record(), output.name, self.note, changes_pixels=settings.changes_pixels)
+        edit = Edit(options.record(), output.name, note, changes_pixels=settings.changes_pixels)
 
-        self._held.enter_context(self.turns.room_for(sum(stack.nbytes for stack in source.stacks)))
-        denoised = list(self._denoised(ready, regions, residuals))
+        self._held.enter_context(self.shared.room_for(sum(stack.nbytes for stack in source.stacks)))
+        denoised = self._denoised(ready, regions, residuals)
         if target.name == "Zarr":
             from anynoise.batch.stores.draft import drafting
 
@@ -127,81 +121,36 @@ class FileRun:
             else:
                 module.create(out, denoised, source.metadata, edit)
         if not rewriting and (lost := left_behind(target, denoised, source.metadata)):
-            self.note(f"Not carried over to the new {target.name} file: {'; '.join(lost)}.")
+            note(f"Not carried over to the new {target.name} file: {'; '.join(lost)}.")
         if options.residual:
             self._write_residual(options.residual, residuals, edit, outputs)
         for text in source.notes:
-            self.note(text)
-        self.turns.check()
+            note(text)
+        self.shared.check()
         return denoised
 
-    def _windows(self, source: Source, planes: list[Stack]) -> tuple[list[Stack], list[Region]]:
-        """The surroundings of the crop, and its place in them, for each image as large as the first."""
+    def _cropped(self, source: Source, planes: list[Stack]) -> tuple[list[Stack], list[Region]]:
+        """Each image that is as large as the first, and the crop's place in it."""
         assert self.options.crop
         alike = [s for s in planes if all(s.size(axis) == planes[0].size(axis) for axis in "YX")]
         if len(alike) < len(planes):
-            self.note("The crop leaves out the images that differ in size from the first.")
+            note("The crop leaves out the images that differ in size from the first.")
         if source.metadata.affine is not None:
             source.metadata.affine = None
             source.metadata.other.append("position in space")
-        reach, orientation = Reach.of(self.options.settings), exif.orientation(source.metadata.exif)
-        cuts = [plan_cut(stack, self.options.crop, orientation, reach) for stack in alike]
-        return [cropped(s, cut.window) for s, cut in zip(alike, cuts, strict=True)], [
-            cut.region for cut in cuts
-        ]
+        orientation = exif.orientation(source.metadata.exif)
+        return alike, [crop_region(stack, self.options.crop, orientation) for stack in alike]
 
     def _denoised(
         self, stacks: list[Stack], regions: Sequence[Region | None], residuals: list[Residual]
-    ) -> Iterator[Stack]:
-        reading, denoising = (self._held.enter_context(workers(1)) for _ in range(2))
-        budget, work = self.options.settings.memory_bytes, 0
-
-        def advance(pixels: int) -> None:
-            self.turns.check()
-            self.progress(pixels / work)
-
+    ) -> list[Stack]:
+        wanted = []
         for number, (stack, region) in enumerate(zip(stacks, regions, strict=True)):
-            settings = self.options.settings
-            in_flight = (
-                _PIECES_IN_FLIGHT * max(stack.nbytes, result_of(stack, settings).nbytes) // stack.count
-            )
-            overlapped = stack.count > 1 and in_flight <= budget // 2
-            if overlapped:
-                settings = replace(settings, memory=budget - in_flight)
-                # Neighbours are not read in turn, so there is no next piece to read ahead.
-                stack = stack if settings.across else one_ahead(stack, reading)
-            room = settings.memory_bytes // 4
-            reader = NeighbourReader(stack, settings.across, room)
-            if reader.nbytes:
-                settings = replace(settings, memory=settings.memory_bytes - min(reader.nbytes, room))
-            denoiser = PieceDenoiser(stack, settings, advance, self.note)
-            work += denoiser.work
-            result = self._through(reader, denoiser, region, residuals[number] if residuals else None)
-            yield one_ahead(result, denoising) if overlapped else result
-
-    def _through(
-        self,
-        reader: NeighbourReader,
-        denoiser: PieceDenoiser,
-        region: Region | None,
-        residual: Residual | None,
-    ) -> Stack:
-        watch = self.options.watch and self.options.watch(self.job, _cut(denoiser.stack, region))
-
-        def read(index: int) -> np.ndarray:
-            before, neighbours = reader(index)
-            with self.turns.engine:
-                self.turns.check()
-                after = denoiser(before, neighbours)
-            if region:
-                before, after = before[region], after[region]
-            if residual:
-                residual.add(index, before, after)
-            if watch:
-                watch(index, before, after)
-            return after
-
-        return replace(_cut(result_of(denoiser.stack, denoiser.settings), region), read=read)
+            watchers: list[PieceWatcher] = [residuals[number].add] if residuals else []
+            if self.options.watch:
+                watchers.append(self.options.watch(self.job, cropped(stack, region)))
+            wanted.append((stack, region, watchers))
+        return self._held.enter_context(streaming(wanted, self.options.settings, self.shared, self.progress))
 
     def _residuals(self, stacks: list[Stack], regions: Sequence[Region | None]) -> list[Residual]:
         if (path := self.options.residual) is None:
@@ -215,7 +164,7 @@ class FileRun:
         residuals = []
         for stack, region in zip(stacks, regions, strict=True):
             spool = self._held.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-            residuals.append(Residual(_cut(stack, region), cast(BinaryIO, spool)))
+            residuals.append(Residual(cropped(stack, region), cast(BinaryIO, spool)))
         require_fit(path, target, [residual.as_planes(target.axis_order) for residual in residuals])
         target.load(path)  # a missing extra is reported before any work
         return residuals
@@ -229,10 +178,6 @@ class FileRun:
         stacks = [residual.as_planes(target.axis_order) for residual in residuals]
         edit = replace(edit, record=f"{edit.record} residual", name=path.name)
         target.load(path).create(outputs.enter_context(file), stacks, Metadata(), edit)
-
-
-def _cut(stack: Stack, region: Region | None) -> Stack:
-    return stack if region is None else cropped(stack, region)
 
 
 @contextmanager

@@ -1,26 +1,32 @@
-"""How to denoise a file, beyond how to denoise an array."""
+"""Which file to denoise, and how, beyond how to denoise an array."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from anynoise._version import __version__
-from anynoise.engine import Settings
 from anynoise.engine.across import load_fuser
 from anynoise.errors import InputError
 from anynoise.formats import MAX_PIXELS, Stack
+from anynoise.formats.places import Place
 from anynoise.models import load_model
 from anynoise.models.devices import find_gpu
-
-if TYPE_CHECKING:
-    from anynoise.batch.planning import Job
+from anynoise.settings import Settings
 
 Crop = tuple[int, int, int, int]  # left, top, width, height
 PieceWatcher = Callable[[int, np.ndarray, np.ndarray], None]  # is shown a piece's number, before and after
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Place
+    output: Place
+    named: bool = False  # the user chose this very name, so its suffix chooses the format
+    found: bool = False  # it was in a folder, so it may be passed over if it holds no image
+    in_blocks: bool = False  # from a Zarr store to its like; all else goes plane by plane
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Options:
     skip_existing: bool = False
     max_pixels: int = MAX_PIXELS
     scheduler: str | None = None
-    watch: "Callable[[Job, Stack], PieceWatcher] | None" = None  # is called for each image, for a report
+    watch: Callable[[Job, Stack], PieceWatcher] | None = None  # is called for each image, for a report
 
     def __post_init__(self) -> None:
         if self.overwrite and self.skip_existing:

@@ -4,25 +4,16 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from anynoise.batch.options import Options
+from anynoise.batch.options import Job, Options
 from anynoise.errors import AnynoiseError, FormatError, InputError
 from anynoise.formats import NotAnImageError, format_by_suffix, identify, split_suffix
 from anynoise.formats.places import Place, beside, is_store, locate, name_of, named_as_store, under
 from anynoise.formats.table import BY_NAME
 
 MARK = ".denoised"
-
-
-@dataclass(frozen=True)
-class Job:
-    source: Place
-    output: Place
-    named: bool = False  # the user chose this very name, so its suffix chooses the format
-    found: bool = False  # it was in a folder, so it may be passed over if it holds no image
-    in_blocks: bool = False  # from a Zarr store to its like; all else goes plane by plane
 
 
 def plan(

@@ -27,7 +27,14 @@ class Residual:
 
     def as_planes(self, order: str) -> Stack:
         read = piece_reader(self._spool, 0, self._before.piece_shape, self._dtype)
-        plain = {"limits": None, "white": None, "nodata": None, "scale": 1.0, "offset": 0.0}
+        plain = {
+            "limits": None,
+            "white": None,
+            "nodata": None,
+            "more_nodata": (),
+            "scale": 1.0,
+            "offset": 0.0,
+        }
         planes = replace(self._before, read=read, dtype=self._dtype, **plain).as_planes(order)  # type: ignore[arg-type]
         if not planes.alpha:
             return planes

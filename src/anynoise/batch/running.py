@@ -1,21 +1,19 @@
 """Run many jobs, so that one is read and one written while a third is denoised. A failure stops no other."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from anynoise.batch.notes import divert_warnings, listener
 from anynoise.batch.one_file import FileRun
-from anynoise.batch.options import Options
-from anynoise.batch.overlap import StoppedError, Turns
-from anynoise.batch.planning import Job
+from anynoise.batch.options import Job, Options
+from anynoise.batch.sharing import SharedResources, StoppedError
 from anynoise.errors import AnynoiseError, InputError, ModelError, needs_extra
 from anynoise.formats import Stack, UnsupportedError
 from anynoise.formats.places import is_store
+from anynoise.notes import listening
 from anynoise.threads import workers
 
 _FILES_AT_ONCE = 3
@@ -40,26 +38,25 @@ def run_jobs(
     jobs: Sequence[Job], options: Options, progress: Callable[[Job, float], None]
 ) -> Iterator[Iterator[Outcome]]:
     """Gives the outcomes in order. Leaving the block early abandons the files that are not finished."""
-    turns = Turns(room=options.settings.memory_bytes // 4)
-    with warnings.catch_warnings(), workers(_FILES_AT_ONCE) as pool:
-        divert_warnings()
+    shared = SharedResources(room=options.settings.memory_bytes // 4)
+    with workers(_FILES_AT_ONCE) as pool:
         try:
-            yield pool.map(lambda job: _attempt(job, options, turns, progress), jobs)
+            yield pool.map(lambda job: _attempt(job, options, shared, progress), jobs)
         finally:
-            turns.stopped.set()
+            shared.stopped.set()
 
 
 def run_job(
-    job: Job, options: Options, turns: Turns, note: Callable[[str], None], progress: Callable[[float], None]
+    job: Job, options: Options, shared: SharedResources, progress: Callable[[float], None]
 ) -> list[Stack]:
     """Returns the stacks that were written, which can no longer be read."""
     try:
         if not job.in_blocks:
-            return FileRun(job, options, turns, note, progress).run()
+            return FileRun(job, options, shared, progress).run()
         with needs_extra("zarr", f"{job.source}: Zarr"):
             from anynoise.batch.stores.one_store import StoreRun
 
-        return StoreRun(job, options, turns, note, progress).run()
+        return StoreRun(job, options, shared, progress).run()
     except InputError as error:
         raise InputError(f"{job.source}: {error}") from error
 
@@ -73,13 +70,15 @@ def _is_written(job: Job) -> bool:
     return is_finished(job.output)
 
 
-def _attempt(job: Job, options: Options, turns: Turns, progress: Callable[[Job, float], None]) -> Outcome:
+def _attempt(
+    job: Job, options: Options, shared: SharedResources, progress: Callable[[Job, float], None]
+) -> Outcome:
     outcome, start = Outcome(job), time.perf_counter()
-    listener.set(outcome.note)
     try:
         if options.skip_existing and _is_written(job):
             return Outcome(job, "skipped")
-        stacks = run_job(job, options, turns, outcome.note, lambda fraction: progress(job, fraction))
+        with listening(outcome.note):
+            stacks = run_job(job, options, shared, lambda fraction: progress(job, fraction))
         outcome.images = [{"shape": s.shape, "axes": s.axes, "dtype": s.dtype.name} for s in stacks]
     except (ModelError, StoppedError):
         raise  # these are the same for every file

@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -15,7 +16,8 @@ from anynoise.cli.inspect import inspect
 from anynoise.cli.messages import error, note
 from anynoise.cli.models import models
 from anynoise.cli.train import train
-from anynoise.errors import AnynoiseError, AnynoiseWarning
+from anynoise.errors import AnynoiseError
+from anynoise.notes import listening
 
 app = App(
     name="anynoise",
@@ -36,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows has no σ.
     try:
-        with warnings.catch_warnings(action="default", category=AnynoiseWarning):
+        with listening(cache(note)), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(message)
             return app(arguments, exit_on_error=False, print_error=False, result_action="return_value") or 0
     except CycloptsError as problem:

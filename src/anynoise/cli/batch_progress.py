@@ -9,7 +9,7 @@ from typing import Self
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from anynoise.batch.planning import Job
+from anynoise.batch.options import Job
 from anynoise.cli.messages import console
 from anynoise.formats.places import Place
 

@@ -8,48 +8,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
+from anynoise.cli.flags import FILES, MESSAGES, RESOURCES, RESULT, SettingFlags
 from anynoise.cli.messages import console, error, note, printable
 from anynoise.errors import InputError
+from anynoise.settings import Settings
 
 if TYPE_CHECKING:
-    from anynoise.batch.options import Options
-    from anynoise.batch.planning import Job
+    from anynoise.batch.options import Job, Options
     from anynoise.batch.running import Outcome
-
-_FILES, _RESULT, _RESOURCES, _MESSAGES = (
-    Group(name, sort_key=order) for order, name in enumerate(("Files", "Result", "Resources", "Messages"))
-)
 
 
 def denoise(
-    inputs: Annotated[list[str], Parameter(group=_FILES, json_list=False)],
+    inputs: Annotated[list[str], Parameter(group=FILES, json_list=False)],
     /,
     *,
-    output: Annotated[str | None, Parameter(alias="-o", group=_FILES)] = None,
-    overwrite: Annotated[bool, Parameter(group=_FILES)] = False,
-    skip_existing: Annotated[bool, Parameter(group=_FILES)] = False,
-    residual: Annotated[Path | None, Parameter(group=_FILES)] = None,
-    report: Annotated[Path | None, Parameter(group=_FILES)] = None,
-    model: Annotated[str, Parameter(group=_RESULT)] = "default",
-    strength: Annotated[float, Parameter(group=_RESULT)] = 1.0,
-    noise: Annotated[float | None, Parameter(group=_RESULT)] = None,
-    grain: Annotated[float | None, Parameter(group=_RESULT)] = None,
-    colour_only: Annotated[bool, Parameter(alias="--color-only", group=_RESULT)] = False,
-    across: Annotated[str | None, Parameter(group=_RESULT)] = None,
-    crop: Annotated[str | None, Parameter(group=_RESULT)] = None,
-    dtype: Annotated[str | None, Parameter(group=_RESULT)] = None,
-    axes: Annotated[str | None, Parameter(group=_RESULT)] = None,
-    nodata: Annotated[float | None, Parameter(group=_RESULT, allow_leading_hyphen=True)] = None,
-    memory: Annotated[str | None, Parameter(group=_RESOURCES)] = None,
-    tile: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
-    threads: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
-    device: Annotated[str | None, Parameter(group=_RESOURCES)] = None,
-    scheduler: Annotated[str | None, Parameter(group=_RESOURCES)] = None,
-    max_pixels: Annotated[int | None, Parameter(group=_RESOURCES)] = None,
-    quiet: Annotated[bool, Parameter(alias="-q", group=_MESSAGES)] = False,
-    json_lines: Annotated[bool, Parameter(name="--json", group=_MESSAGES)] = False,
+    output: Annotated[str | None, Parameter(alias="-o", group=FILES)] = None,
+    overwrite: Annotated[bool, Parameter(group=FILES)] = False,
+    skip_existing: Annotated[bool, Parameter(group=FILES)] = False,
+    residual: Annotated[Path | None, Parameter(group=FILES)] = None,
+    report: Annotated[Path | None, Parameter(group=FILES)] = None,
+    flags: Annotated[SettingFlags, Parameter(name="*")] = SettingFlags(),  # type: ignore[valid-type]
+    crop: Annotated[str | None, Parameter(group=RESULT)] = None,
+    axes: Annotated[str | None, Parameter(group=RESULT)] = None,
+    scheduler: Annotated[str | None, Parameter(group=RESOURCES)] = None,
+    max_pixels: Annotated[int | None, Parameter(group=RESOURCES)] = None,
+    quiet: Annotated[bool, Parameter(alias="-q", group=MESSAGES)] = False,
+    json_lines: Annotated[bool, Parameter(name="--json", group=MESSAGES)] = False,
 ) -> int:
     """Remove the noise from image files, Zarr stores or whole folders, and keep everything else.
 
@@ -68,34 +54,10 @@ def denoise(
         Also write what was removed to this file, as floats.
     report
         Also write an HTML page that shows what was done.
-    model
-        A bundled model's name, or a model file.
-    strength
-        From 0, which changes nothing, to 1, which removes all the noise found.
-    noise
-        The noise's standard deviation in the image's units, if you know it. A larger one removes more.
-    grain
-        With --noise: the σ, in pixels, of the blur that gives white noise this grain. The default is 0.
-    colour_only
-        Remove colour noise, and leave the grain.
-    across
-        T or Z: let the neighbouring planes along this axis help each plane.
     crop
         Try a region first: LEFT,TOP,WIDTH,HEIGHT in pixels.
-    dtype
-        The output's pixel type, such as float32. Values are not rescaled.
     axes
         A letter for each axis, such as TYX or SYX, in place of what the file says.
-    nodata
-        A value that marks padding, which is kept as it is.
-    memory
-        The working memory, such as 256MB. The default is 1GB.
-    tile
-        The side of a tile. By default, as large as the memory allows.
-    threads
-        By default, every core.
-    device
-        auto, cpu, cuda or mps. The default is cpu; a GPU needs the torch extra.
     scheduler
         The address of a Dask scheduler, whose workers then denoise the Zarr stores.
     max_pixels
@@ -109,23 +71,9 @@ def denoise(
     from anynoise.batch.planning import plan
     from anynoise.batch.running import run_jobs
     from anynoise.cli.batch_progress import BatchProgress
-    from anynoise.engine import Settings
 
     options = Options(
-        Settings(
-            model=model,
-            strength=strength,
-            noise=noise,
-            grain=grain,
-            colour_only=colour_only,
-            across=across,
-            nodata=nodata,
-            dtype=dtype,
-            tile=tile,
-            memory=memory,
-            threads=threads,
-            device=device,
-        ),
+        settings := Settings(**vars(flags)),
         axes=axes,
         crop=None if crop is None else _parse_crop(crop),
         residual=residual,
@@ -148,7 +96,7 @@ def denoise(
             counts[outcome.status] += 1
             _tell(outcome, quiet, json_lines)
             stacked = stacked or _stack_axis(outcome)
-    if stacked and strength and noise is None and not (across or quiet):
+    if stacked and settings.strength and settings.noise is None and not (settings.across or quiet):
         note(f"Each plane was denoised alone. With --across {stacked}, its neighbours help.")
     if not quiet and len(jobs) > 1:
         console.print(

@@ -1,18 +1,17 @@
 """`anynoise inspect`."""
 
 import json
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 from rich.console import Console
 
-from anynoise.cli.messages import error, note, printable
+from anynoise.cli.messages import error, printable
 from anynoise.errors import FormatError, InputError, MissingExtraError
+from anynoise.settings import Settings
 
 if TYPE_CHECKING:
-    from anynoise.engine import Settings
-    from anynoise.formats import Stack
+    from anynoise.inspection.examining import Findings
 
 
 def inspect(
@@ -42,42 +41,31 @@ def inspect(
     json_lines
         Print a line of JSON for each file.
     """
-    from anynoise.engine import Settings
-    from anynoise.inspection.channels import find_images, stacks_in
+    from anynoise.inspection.examining import examine
+    from anynoise.inspection.opening import find_images, stacks_in
 
     settings, status = Settings(model=model, nodata=nodata), 0
     for path in find_images(files):
         try:
-            with stacks_in(path, axes, note, max_pixels) as stacks:
-                images = [_examine(stack, settings) for stack in stacks]
+            with stacks_in(path, axes, max_pixels) as stacks:
+                images = [examine(stack, settings) for stack in stacks]
         except (FormatError, InputError, MissingExtraError) as problem:
             error(problem)
             status = 1
             continue
         if json_lines:
-            print(json.dumps({"input": str(path), "images": [facts for facts, _ in images]}), flush=True)
+            print(json.dumps({"input": str(path), "images": [found.facts for found in images]}), flush=True)
         else:
             page = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-            for _, (heading, *lines) in images:
-                page.print(f"{printable(path)}: {heading}", style="bold")
-                page.print(*(printable(line) for line in lines), sep="\n")
+            for found in images:
+                page.print(f"{printable(path)}: {found.layout}", style="bold")
+                page.print(*map(printable, _lines(found)), sep="\n")
     return status
 
 
-def _examine(stack: "Stack", settings: "Settings") -> tuple[dict[str, Any], list[str]]:
-    """The same findings for a program and for a person."""
-    from anynoise.inspection import wording
-    from anynoise.inspection.channels import channels_of
-    from anynoise.inspection.estimating import estimate_channels
-
-    channels = channels_of(stack, settings.nodata)
-    noises = estimate_channels(channels, settings)
-    tips, lines, records = wording.advice(stack, noises), [wording.layout(stack)], []
-    for channel, noise in zip(channels, noises, strict=True):
-        lines.append(f"  Noise in {channel.name}" if channel.name else "  Noise")
-        lines += [f"    {label:17}{text}" for label, text in wording.findings(noise).items()]
-        kinds = {"correlated": noise.correlated, "signal_dependent": noise.signal_dependent}
-        records.append({"channel": channel.name} | asdict(noise) | kinds)
-        del records[-1]["channels"]
-    facts = {"shape": stack.shape, "axes": stack.axes, "dtype": stack.dtype.name}
-    return facts | {"noise": records, "advice": tips}, [*lines, "  Try", *(f"    {tip}" for tip in tips)]
+def _lines(found: "Findings") -> list[str]:
+    lines = []
+    for name, words in found.channels:
+        lines.append(f"  Noise in {name}" if name else "  Noise")
+        lines += [f"    {label:17}{text}" for label, text in words.items()]
+    return [*lines, "  Try", *(f"    {tip}" for tip in found.advice)]

@@ -1,8 +1,8 @@
-"""The one path from array to array."""
+"""The one way from an image to its result. docs/architecture.md draws it."""
 
 from anynoise.engine.api import denoise
-from anynoise.engine.arrays import denoise_array
 from anynoise.engine.axes import axes_are_ambiguous, guess_axes
-from anynoise.engine.settings import Settings
+from anynoise.released import denoise_array
+from anynoise.settings import Settings
 
 __all__ = ["Settings", "axes_are_ambiguous", "denoise", "denoise_array", "guess_axes"]

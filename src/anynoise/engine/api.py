@@ -5,8 +5,9 @@ from typing import Any
 from numpy.typing import ArrayLike, DTypeLike
 
 from anynoise.engine.kinds import denoise_any, numpy_type
-from anynoise.engine.settings import Settings
 from anynoise.models.loading import ModelChoice
+from anynoise.notes import passed_on
+from anynoise.settings import Settings
 
 
 def denoise(
@@ -81,18 +82,6 @@ def denoise(
     >>> denoise(np.full((2, 2), 7, np.uint16)).tolist()
     [[7, 7], [7, 7]]
     """
-    settings = Settings(
-        model=model,
-        strength=strength,
-        noise=noise,
-        grain=grain,
-        colour_only=colour_only,
-        across=across,
-        nodata=nodata,
-        dtype=numpy_type(dtype),
-        tile=tile,
-        memory=memory,
-        threads=threads,
-        device=device,
-    )
-    return denoise_any(image, axes, settings, alpha)
+    keywords = {name: value for name, value in locals().items() if name not in ("image", "axes", "alpha")}
+    with passed_on():
+        return denoise_any(image, axes, Settings(**keywords | {"dtype": numpy_type(dtype)}), alpha)

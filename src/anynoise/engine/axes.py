@@ -1,7 +1,5 @@
 """Axes as tifffile's letters: guessing them, checking them, and finding the planes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from anynoise.errors import InputError
@@ -54,13 +52,4 @@ def as_planes(array: np.ndarray, axes: str) -> np.ndarray:
     """A view shaped (..., samples, Y, X)."""
     if "S" not in axes:
         array, axes = array[..., None], axes + "S"
-    # An "XY" array is not turned: the picture has no up, and its rows stay the fast axis.
     return np.moveaxis(array, [axes.index("S"), *sorted(map(axes.index, "YX"))], [-3, -2, -1])
-
-
-def sample_groups(samples: int) -> Iterator[slice]:
-    """The first three samples are a colour, denoised together; any others are denoised apart."""
-    together = 3 if samples >= 3 else 0
-    if together:
-        yield slice(0, together)
-    yield from (slice(sample, sample + 1) for sample in range(together, samples))

@@ -1,11 +1,11 @@
 """Denoise a plane with a model whose every pixel depends on the whole image."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from anynoise.engine.tiling import Region, tiles, widen
+from anynoise.engine.tiling import Region, all_of, tiles, widen
 from anynoise.models import ModelInfo
 from anynoise.rounding import round_up
 
@@ -25,7 +25,7 @@ def whole_plane_noise(
     valid: np.ndarray | bool,
     info: ModelInfo,
     ask: Ask,
-    tile: tuple[int, int],
+    tile: Sequence[int],
     advance: Callable[[int], None],
 ) -> np.ndarray:
     """What the model would remove from float32 (samples, Y, X).
@@ -48,10 +48,10 @@ def whole_plane_noise(
 
 
 def _blend(
-    pixels: np.ndarray, info: ModelInfo, ask: Ask, tile: tuple[int, int], advance: Callable[[int], None]
+    pixels: np.ndarray, info: ModelInfo, ask: Ask, tile: Sequence[int], advance: Callable[[int], None]
 ) -> np.ndarray:
     noise, total = np.zeros_like(pixels), np.zeros(pixels.shape[1:], np.float32)
-    for region in tiles(pixels.shape[1:], tile):
+    for region in tiles(all_of(pixels.shape), tile):
         window = widen(region, margin(info), total.shape)
         part = pixels[:, *window]
         height, width = part.shape[1:]

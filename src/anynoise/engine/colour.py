@@ -19,7 +19,23 @@ def keep_grey(pixels: np.ndarray, noise: np.ndarray) -> None:
     by_cell[index] = by_cell[index].mean(1, keepdims=True)
 
 
-def spare_luma(noise: np.ndarray) -> None:
-    """Take the change in brightness (Rec. 601) out of a correction, leaving the change in colour."""
-    differences = noise - noise[1]
-    noise[...] = differences - np.einsum("c,cyx->yx", _LUMA, differences)
+def keep_grey_anywhere(pixels: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """`keep_grey` for any sides, and any number of samples."""
+    samples, height, width = pixels.shape
+    if samples != 3:
+        return noise
+    cells = [(0, 0), (0, -height % GREY_CELL), (0, -width % GREY_CELL)]
+    noise = np.ascontiguousarray(np.pad(noise, cells, "edge"))
+    keep_grey(np.pad(pixels, cells, "edge"), noise)
+    return noise[:, :height, :width]
+
+
+def weigh(noise: np.ndarray, luma: float, colour: float) -> None:
+    """Scale the change in brightness (Rec. 601) and the change in colour that a correction makes."""
+    if len(noise) == 3 and luma != colour:
+        differences = noise - noise[1]
+        chroma = differences - np.einsum("c,cyx->yx", _LUMA, differences)
+        noise *= luma
+        noise += (colour - luma) * chroma
+    elif luma != 1:
+        noise *= luma

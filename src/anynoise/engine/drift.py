@@ -6,8 +6,8 @@ blocks lie on the plane's own grid, so tiles have no say in them.
 
 import numpy as np
 
-from anynoise.engine.missing import find_missing
-from anynoise.engine.tiling import Region, tiles, within
+from anynoise.engine.missing import Nodata, find_missing
+from anynoise.engine.tiling import Region, all_of, tiles, within
 
 BLOCK = 64
 FURTHEST = 8
@@ -16,7 +16,7 @@ FURTHEST = 8
 _EVIDENCE = 12.0
 
 
-def find_shifts(plane: np.ndarray, others: list[np.ndarray], nodata: float | None) -> np.ndarray:
+def find_shifts(plane: np.ndarray, others: list[np.ndarray], nodata: Nodata) -> np.ndarray:
     """Where each block of a Y×X plane lies in the others: (others, block row, block column, 2)."""
     shifts = np.zeros((len(others), *(-(-side // BLOCK) for side in plane.shape), 2), int)
     for row, column in np.ndindex(shifts.shape[1:3]):
@@ -31,11 +31,11 @@ def find_shifts(plane: np.ndarray, others: list[np.ndarray], nodata: float | Non
 
 
 def shifted(
-    other: np.ndarray, shifts: np.ndarray, window: Region, stand_in: np.ndarray, nodata: float | None
+    other: np.ndarray, shifts: np.ndarray, window: Region, stand_in: np.ndarray, nodata: Nodata
 ) -> np.ndarray:
     """A window of a neighbour, lined up. `stand_in` gives the pixels that it lacks."""
     out = stand_in.copy()
-    for block in tiles(other.shape, (BLOCK, BLOCK)):
+    for block in tiles(all_of(other.shape), (BLOCK, BLOCK)):
         shift = shifts[block[0].start // BLOCK, block[1].start // BLOCK]
         rows, columns = (
             slice(max(a.start, b.start, -step), min(a.stop, b.stop, side - step))
@@ -60,7 +60,7 @@ def _cut(plane: np.ndarray, region: Region, margin: int) -> np.ndarray:
     ]
 
 
-def _smoothed(frames: np.ndarray, nodata: float | None) -> np.ndarray:
+def _smoothed(frames: np.ndarray, nodata: Nodata) -> np.ndarray:
     """In units of the peak, about zero, and a pixel smaller all round."""
     missing = find_missing(frames, nodata)
     valid = np.ones(frames.shape, bool) if missing is None else ~missing

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from anynoise.dimensions import axes_from_names
-from anynoise.engine.arrays import denoise_array
 from anynoise.engine.axes import guess_axes
-from anynoise.engine.settings import Settings
+from anynoise.engine.image import Image
+from anynoise.engine.pipeline import Pipeline
+from anynoise.settings import Settings
 
 
 def denoise_any(image: Any, axes: str | None, settings: Settings, alpha: bool) -> Any:
@@ -22,7 +23,7 @@ def denoise_any(image: Any, axes: str | None, settings: Settings, alpha: bool) -
         return result
     if _is(image, "torch", "Tensor"):
         return _denoise_tensor(image, axes, settings, alpha)
-    run: Any = denoise_array
+    run: Any = _denoise_in_memory
     if _is(image, "dask.array", "Array"):
         from anynoise.engine.lazy import denoise_lazily
 
@@ -36,13 +37,17 @@ def denoise_any(image: Any, axes: str | None, settings: Settings, alpha: bool) -
     # Masked pixels go through as NaN, and the result is cast as any other.
     mask, data = masks.getmaskarray(image), masks.getdata(image)
     floats = run(np.where(mask, np.nan, data), axes, replace(settings, dtype=None), alpha=alpha)
-    cast = replace(settings, strength=0, dtype=settings.dtype or image.dtype)
+    cast = replace(settings, noise=0, across=None, dtype=settings.dtype or image.dtype)
     return masks.masked_array(run(np.where(mask, data, floats), axes, cast), mask.copy())
 
 
 def numpy_type(dtype: Any) -> Any:
     """A PyTorch type by its name, which NumPy knows too."""
     return str(dtype).removeprefix("torch.") if _is(dtype, "torch", "dtype") else dtype
+
+
+def _denoise_in_memory(array: np.ndarray, axes: str, settings: Settings, alpha: bool = False) -> np.ndarray:
+    return Pipeline(Image.of(array, axes, alpha), settings).run()
 
 
 def _is(thing: object, module: str, kind: str) -> bool:

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 import numpy as np
 
-from anynoise.engine.tiling import Region, tile_shape, tiles
+from anynoise.engine.tiling import Region, area, tiles
 from anynoise.threads import workers
 
 LANES = 2
@@ -17,12 +17,14 @@ LANES = 2
 _LEAST_PIXELS = 1_500_000
 
 
-def tiles_for_lanes(shape: tuple[int, int], halo: int, alignment: int, pixels: int) -> list[Region]:
+def tiles_for_lanes(
+    region: Region, tile_within: Callable[[int], tuple[int, int]], halo: int, pixels: int
+) -> list[Region]:
     """Tiles that keep both lanes busy to the end, within `pixels` in all; none if lanes would not pay."""
     each = pixels // LANES
-    if _LEAST_PIXELS <= each < shape[0] * shape[1] and (8 * halo) ** 2 <= each:
+    if _LEAST_PIXELS <= each < area(region) and (8 * halo) ** 2 <= each:
         for tenths in (10, 9, 8, 7):
-            regions = tiles(shape, tile_shape(shape, halo, alignment, each * tenths // 10))
+            regions = tiles(region, tile_within(each * tenths // 10))
             if len(regions) % LANES == 0:
                 return regions
     return []

@@ -9,12 +9,13 @@ import numpy as np
 from dask import delayed
 from dask.array.core import normalize_chunks
 
-from anynoise.engine.axes import check_axes, find_across, with_alpha_in_samples
-from anynoise.engine.blocks import Reach, denoise_block, result_type
-from anynoise.engine.settings import Settings
-from anynoise.engine.tiling import within
+from anynoise.engine.axes import find_across
+from anynoise.engine.image import Image
+from anynoise.engine.pipeline import Pipeline, dry_run
+from anynoise.engine.tiling import Box
 from anynoise.errors import InputError
 from anynoise.models.loading import portable
+from anynoise.settings import Settings
 
 Chunks = tuple[tuple[int, ...], ...]
 
@@ -23,50 +24,48 @@ _SIDE = 1024
 _BLOCK_BYTES = 2**27
 
 
-def denoise_lazily(image: da.Array, axes: str, settings: Settings, *, alpha: bool = False) -> da.Array:
-    """`denoise_array` as a Dask array with the input's chunks."""
-    if math.isnan(image.size):
+def denoise_lazily(array: da.Array, axes: str, settings: Settings, *, alpha: bool = False) -> da.Array:
+    """The result has the input's chunks."""
+    if math.isnan(array.size):
         raise InputError("The Dask array's chunk sizes are unknown. Call its compute_chunk_sizes() first.")
-    axes = check_axes(axes, image.shape)
-    if alpha:
-        axes = with_alpha_in_samples(axes, image.shape)
-    dtype = result_type(image.dtype, image.shape, axes, settings)
-    if not image.size:
-        return image.astype(dtype)
+    image = replace(Image.of(array, axes, alpha), read=_out_of_reach)
+    pipeline, axes = dry_run(image, settings), image.axes
+    if not array.size:
+        return array.astype(pipeline.dtype)
 
-    reach = Reach.of(settings)
-    gaps = image.dtype.kind in "fc" or settings.nodata is not None
+    reach, gaps = pipeline.reach, array.dtype.kind in "fc" or settings.nodata is not None
     margins = [((reach.halo_with_gaps if gaps else reach.halo) + reach.grid) * (a in "YX") for a in axes]
     if settings.across:
         # No block is shorter than its margin, so one at an end holds all the planes that help it.
         margins[find_across(axes, settings.across)] = reach.planes + 1
-    chunks = _block_chunks(image, axes, margins, (settings.tile or _SIDE) if reach.local else math.inf)
+    chunks = _block_chunks(array, axes, margins, (settings.tile or _SIDE) if reach.local else math.inf)
     margins = [margin * (len(sizes) > 1) for margin, sizes in zip(margins, chunks, strict=True)]
     # Dask runs a block on each core. The settings are one node of the graph, since they may hold the weights.
     settings = replace(settings, model=portable(settings.model), threads=settings.threads or 1)
     edges = [np.array([0, *accumulate(sizes)]) for sizes in chunks]
-    plan = delayed(_Plan(edges, margins, axes, settings, alpha), traverse=False)
-    widened = da.overlap.overlap(image.rechunk(chunks), dict(enumerate(margins)), "none")
-    blocks = widened.map_blocks(_denoise, plan, chunks=chunks, meta=np.empty((0,) * image.ndim, dtype))
-    return blocks.rechunk(image.chunks)
+    layout = delayed(_Layout(edges, margins, image, settings), traverse=False)
+    widened = da.overlap.overlap(array.rechunk(chunks), dict(enumerate(margins)), "none")
+    meta = np.empty((0,) * array.ndim, pipeline.dtype)
+    return widened.map_blocks(_denoise, layout, chunks=chunks, meta=meta).rechunk(array.chunks)
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Layout:
     edges: list[np.ndarray]  # of the blocks, along each axis
     margins: list[int]
-    axes: str
+    image: Image
     settings: Settings
-    alpha: bool
 
 
-def _denoise(pixels: np.ndarray, plan: _Plan, block_id: tuple[int, ...] = ()) -> np.ndarray:
-    shape = tuple(int(edges[-1]) for edges in plan.edges)
-    block = tuple(slice(*edges[n : n + 2].tolist()) for edges, n in zip(plan.edges, block_id, strict=True))
-    held = tuple(slice(max(0, s.start - margin), None) for s, margin in zip(block, plan.margins, strict=True))
-    return denoise_block(
-        lambda box: pixels[within(box, held)], shape, block, plan.axes, plan.settings, alpha=plan.alpha
-    )
+def _denoise(pixels: np.ndarray, layout: _Layout, block_id: tuple[int, ...] = ()) -> np.ndarray:
+    box = tuple(slice(*edges[n : n + 2].tolist()) for edges, n in zip(layout.edges, block_id, strict=True))
+    starts = (max(0, span.start - margin) for span, margin in zip(box, layout.margins, strict=True))
+    held = tuple(slice(start, start + side) for start, side in zip(starts, pixels.shape, strict=True))
+    return Pipeline(layout.image.holding(held, pixels), layout.settings).run(box)
+
+
+def _out_of_reach(box: Box) -> np.ndarray:
+    raise AssertionError(f"{box} lies outside the block and its margins.")
 
 
 def _block_chunks(image: da.Array, axes: str, margins: list[int], side: float) -> Chunks:

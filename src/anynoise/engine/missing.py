@@ -2,16 +2,24 @@
 
 import numpy as np
 
+Nodata = tuple[tuple[float, float], ...]  # ranges of values that mark a pixel as missing, ends included
 
-def find_missing(pixels: np.ndarray, nodata: float | None) -> np.ndarray | None:
-    """Their mask, or None when there are none."""
-    missing = ~np.isfinite(pixels) if pixels.dtype.kind == "f" else None
-    if nodata is not None:
-        # A Python number takes the pixels' precision, so -9999.9 matches its float32 self.
-        with np.errstate(over="ignore"):
-            marked = pixels == (nodata.item() if isinstance(nodata, np.generic) else nodata)
-        missing = marked if missing is None else missing | marked
+
+def find_missing(pixels: np.ndarray, nodata: Nodata) -> np.ndarray | None:
+    """Their mask, or None when there are none. A complex pixel is missing if either part is."""
+    missing = ~np.isfinite(pixels) if pixels.dtype.kind in "fc" else None
+    for part in (pixels.real, pixels.imag) if pixels.dtype.kind == "c" else (pixels,):
+        for ends in nodata:
+            marked = is_between(part, *ends)
+            missing = marked if missing is None else missing | marked
     return missing if missing is not None and missing.any() else None
+
+
+def is_between(pixels: np.ndarray, *ends: float) -> np.ndarray:
+    # A Python number takes the pixels' precision, so -9999.9 matches its float32 self.
+    low, high = (end.item() if isinstance(end, np.generic) else end for end in ends)
+    with np.errstate(over="ignore"):
+        return pixels == low if low == high else (low <= pixels) & (pixels <= high)
 
 
 def fill(pixels: np.ndarray, missing: np.ndarray, radius: int) -> np.ndarray:

@@ -1,6 +1,5 @@
-"""Denoise one grey or colour plane, tile by tile."""
+"""Denoise a region of one grey or colour plane, tile by tile."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,153 +7,121 @@ from functools import partial
 import numpy as np
 
 from anynoise.engine import blended
-from anynoise.engine.colour import GREY_CELL, keep_grey, spare_luma
+from anynoise.engine.colour import keep_grey_anywhere, weigh
+from anynoise.engine.image import Plane
 from anynoise.engine.lanes import LANES, in_lanes, tiles_for_lanes
 from anynoise.engine.missing import fill, find_missing
-from anynoise.engine.settings import Settings
+from anynoise.engine.network import Network
 from anynoise.engine.telling import told
-from anynoise.engine.tiling import Region, tile_shape, tiles, widen, within
-from anynoise.engine.values import Limits, avoid, normalise, store, working_type
-from anynoise.errors import InputError
-from anynoise.models import Model
+from anynoise.engine.tiling import Region, aligned, area, overlap, sides, tile_shape, tiles, widen, within
+from anynoise.engine.values import Limits, is_constant, normalise, subtract, working_type
 from anynoise.rounding import round_up
+from anynoise.settings import Settings
 
 
 @dataclass(frozen=True)
 class PlaneDenoiser:
-    """Planes are (samples, Y, X), with one sample or three."""
-
-    model: Model
+    network: Network
     settings: Settings
-    threads: int
-    limits: Limits | None
+    memory: int
+    limits: Limits | None = None
+    scale: float = 1.0  # of the stored values, since `settings.noise` is in physical units
 
     @property
-    def alignment(self) -> int:
-        return math.lcm(self.model.info.alignment, GREY_CELL)
+    def furthest(self) -> int:
+        return self.network.halo
 
-    @property
-    def halo(self) -> int:
-        info = self.model.info
-        return round_up(info.halo, self.alignment) if info.tiling == "exact" else blended.margin(info)
+    def denoise(self, plane: Plane, region: Region, out: np.ndarray, advance: Callable[[int], None]) -> None:
+        for tile, noise in self.noise_by_tile(plane, region, advance):
+            self.remove(noise, plane.read(tile), out[:, *within(tile, region)], plane)
 
-    @property
-    def fill_radius(self) -> int:
-        return self.halo + 2 * self.alignment
+    def remove(self, noise: np.ndarray, pixels: np.ndarray, out: np.ndarray, plane: Plane) -> None:
+        """Write the pixels less as much of their noise as the settings ask for. `noise` is spent."""
+        weigh(noise, *self.settings.strengths)
+        subtract(noise, pixels, out, plane.nodata, self.limits)
 
-    def denoise(self, plane: np.ndarray, out: np.ndarray, advance: Callable[[int], None]) -> None:
-        for tile, noise in self.corrections(plane, advance):
-            self.subtract(noise, plane[:, *tile], out[:, *tile])
-
-    def corrections(
-        self, plane: np.ndarray, advance: Callable[[int], None]
+    def noise_by_tile(
+        self, plane: Plane, region: Region, advance: Callable[[int], None]
     ) -> Iterator[tuple[Region, np.ndarray]]:
-        """Regions that cover the plane, and what to subtract from each."""
-        info, whole = self.model.info, np.s_[0 : plane.shape[1], 0 : plane.shape[2]]
-        if info.units != "any" and (plane.min((1, 2)) == plane.max((1, 2))).all():
-            # A bare network would move a constant.
-            yield whole, np.zeros(plane.shape, working_type(plane.dtype))
-            advance(plane[0].size)
-        elif info.tiling != "exact":
-            yield whole, self._noise_in_whole(plane, advance)
+        """Tiles that cover the region, and the noise in each, in the plane's units."""
+        network = self.network
+        cells = aligned(region, network.alignment, plane.shape)
+        window = widen(cells, self.furthest, plane.shape)
+        if is_constant(plane.read(window), plane.nodata):
+            # The empty parts of a sparse volume cost no more than a copy, and a bare network would move them.
+            for tile in tiles(region, (1024, 1024)):
+                yield tile, np.zeros((plane.shape[0], *sides(tile)), working_type(plane.dtype))
+                advance(area(tile))
+        elif network.model.info.tiling != "exact":
+            share = area(region) / area(window)
+            noise = self._noise_at_once(plane, window, lambda count: advance(round(share * count)))
+            yield region, noise[:, *within(region, window)]
         else:
-            for tile, noise in self._noise_by_tile(plane):
-                yield tile, noise
-                advance(plane[0, *tile].size)
+            for tile, noise in self._noise_in_tiles(plane, cells):
+                kept = overlap(tile, region)
+                yield kept, noise[:, *within(kept, tile)]
+                advance(area(kept))
 
-    def _noise_by_tile(self, plane: np.ndarray) -> Iterator[tuple[Region, np.ndarray]]:
-        shape = plane.shape[1], plane.shape[2]
-        may_share = self.threads % LANES == 0 and getattr(self.model, "runs_side_by_side", False)
+    def _noise_in_tiles(self, plane: Plane, region: Region) -> Iterator[tuple[Region, np.ndarray]]:
+        network, halo = self.network, self.furthest
+        may_share = network.threads % LANES == 0 and getattr(network.model, "runs_side_by_side", False)
         if (
             may_share
             and not self.settings.tile
-            and (regions := tiles_for_lanes(shape, self.halo, self.alignment, self._pixels_at_once))
+            and (
+                regions := tiles_for_lanes(
+                    region, partial(self.tile_shape, region, plane), halo, self._pixels_at_once
+                )
+            )
         ):
-            lane = replace(self, threads=self.threads // LANES)
-            return zip(regions, in_lanes(partial(lane.noise_in, plane), regions), strict=True)
-        return ((tile, self.noise_in(plane, tile)) for tile in tiles(shape, self.tile_shape(shape)))
+            lane = replace(self, network=replace(network, threads=network.threads // LANES))
+            return zip(regions, in_lanes(partial(lane._noise_in, plane), regions), strict=True)
+        shape = self.tile_shape(region, plane)
+        return ((tile, self._noise_in(plane, tile)) for tile in tiles(region, shape))
 
     @property
     def _pixels_at_once(self) -> int:
-        return self.settings.memory_bytes // self.model.info.bytes_per_pixel
+        return self.memory // self.network.model.info.bytes_per_pixel
 
-    def tile_shape(self, shape: tuple[int, int]) -> tuple[int, int]:
+    def tile_shape(self, region: Region, plane: Plane, pixels: int | None = None) -> tuple[int, int]:
         if self.settings.tile:
-            return (round_up(self.settings.tile, self.alignment),) * 2
-        return tile_shape(shape, self.halo, self.alignment, self._pixels_at_once)
+            return (round_up(self.settings.tile, self.network.alignment),) * 2
+        rims = np.subtract(sides(widen(region, self.furthest, plane.shape)), sides(region)).tolist()
+        return tile_shape(
+            sides(region), self.furthest, self.network.alignment, pixels or self._pixels_at_once, rims
+        )
 
-    def noise_in(self, plane: np.ndarray, tile: Region) -> np.ndarray:
-        """What the model would remove from the tile, in the plane's units."""
-        window = widen(tile, self.halo, plane.shape)
-        pixels, factor = normalise(self.filled(plane, window), self.model.info.units)
-        padding = [(0, 0), *((0, -side % self.alignment) for side in pixels.shape[1:])]
-        if any(after for _, after in padding):
-            pixels = np.pad(pixels, padding, "reflect")
-        level = self.settings.noise
-        noise = self._ask_model(pixels, told(float(level) * factor, self.settings.grain) if level else None)
-        if len(pixels) == 3:
-            keep_grey(pixels, noise)
-        return self._as_correction(noise[:, *within(tile, window)], plane.dtype, factor)
+    def _noise_in(self, plane: Plane, tile: Region) -> np.ndarray:
+        network, level = self.network, self.settings.noise
+        window = widen(tile, self.furthest, plane.shape)
+        pixels, factor = normalise(self.filled(plane, window), network.model.info.units)
+        figures = told(float(level) / self.scale * factor, self.settings.grain) if level else None
+        noise = network.find_noise(network.padded(pixels), figures)[:, *within(tile, window)]
+        return _in_units(noise, plane.dtype, factor)
 
-    def _noise_in_whole(self, plane: np.ndarray, advance: Callable[[int], None]) -> np.ndarray:
-        """For a model that looks at the whole image, and so needs a few copies of it in memory."""
-        info, (height, width) = self.model.info, plane.shape[1:]
-        missing = find_missing(plane, self.settings.nodata)
-        pixels, factor = normalise(self.filled(plane, np.s_[0:height, 0:width]), info.units)
+    def _noise_at_once(self, plane: Plane, window: Region, advance: Callable[[int], None]) -> np.ndarray:
+        """For a model that looks at all that it is given, and so needs a few copies of it in memory."""
+        info = self.network.model.info
+        missing = find_missing(plane.read(window), plane.nodata)
+        pixels, factor = normalise(self.filled(plane, window), info.units)
         # A sample with no valid pixel is put back as it was, but must not spoil the others' statistics.
         valid = True if missing is None or missing.all((1, 2)).any() else ~missing
-        tile = (height, width) if info.tiling == "own" else self.tile_shape((height, width))
-        noise = blended.whole_plane_noise(pixels, valid, info, self._ask_model, tile, advance)
-        if len(pixels) == 3:
-            cells = [(0, 0), (0, -height % GREY_CELL), (0, -width % GREY_CELL)]
-            noise = np.pad(noise, cells, "edge")
-            keep_grey(np.pad(pixels, cells, "edge"), noise)
-        return self._as_correction(noise[:, :height, :width], plane.dtype, factor)
+        tile = sides(window) if info.tiling == "own" else self.tile_shape(window, plane)
+        noise = blended.whole_plane_noise(pixels, valid, info, self.network.ask, tile, advance)
+        return _in_units(keep_grey_anywhere(pixels, noise), plane.dtype, factor)
 
-    def _as_correction(self, noise: np.ndarray, dtype: np.dtype, factor: float) -> np.ndarray:
-        if self.settings.colour_only:
-            spare_luma(noise)
-        noise = noise.astype(working_type(dtype), copy=False)
-        noise *= self.settings.strength / factor
-        return noise
-
-    def subtract(self, noise: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
-        """Write the pixels less their noise, and the missing ones as they were. `noise` is spent."""
-        nodata = self.settings.nodata
-        missing = find_missing(pixels, nodata)
-        # Floats cannot hold every 64-bit integer, so those that do not move are copied.
-        still = noise == 0 if pixels.dtype == out.dtype and pixels.dtype.name.endswith("int64") else None
-        with np.errstate(over="ignore"):
-            for sample, removed in zip(pixels, noise, strict=True):
-                np.subtract(sample, removed, out=removed)
-        if missing is not None:
-            noise[missing] = 0
-        store(noise, out, self.limits)
-        if still is not None:
-            out[still] = pixels[still]
-        if nodata is not None and (collided := find_missing(out, nodata)) is not None:
-            avoid(nodata, out, collided, pixels, self.limits)
-        if missing is not None:
-            kept = pixels[missing]
-            with np.errstate(all="ignore"):
-                out[missing] = kept
-            if out.dtype.kind != "f" and not np.array_equal(out[missing], kept):
-                raise InputError(
-                    f"{out.dtype} cannot hold this image's NaN, Inf or nodata pixels; use float32."
-                )
-
-    def filled(self, plane: np.ndarray, window: Region) -> np.ndarray:
-        if find_missing(plane[:, *window], self.settings.nodata) is None:
-            return plane[:, *window]
-        wider = widen(window, 2 * self.fill_radius, plane.shape)
-        missing = find_missing(plane[:, *wider], self.settings.nodata)
+    def filled(self, plane: Plane, window: Region) -> np.ndarray:
+        pixels, radius = plane.read(window), self.network.fill_radius
+        if find_missing(pixels, plane.nodata) is None:
+            return pixels
+        wider = widen(window, 2 * radius, plane.shape)
+        pixels = plane.read(wider)
+        missing = find_missing(pixels, plane.nodata)
         assert missing is not None
-        return fill(plane[:, *wider], missing, self.fill_radius)[:, *within(window, wider)]
+        return fill(pixels, missing, radius)[:, *within(window, wider)]
 
-    def _ask_model(self, pixels: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
-        channels = self.model.info.channels
-        if len(pixels) == channels:
-            return self.model.find_noise(pixels[None], self.threads, noise)[0]
-        if channels == 1:
-            return np.concatenate([self._ask_model(sample[None], noise) for sample in pixels])
-        return self._ask_model(pixels.repeat(channels, 0), noise).mean(0, keepdims=True)
+
+def _in_units(noise: np.ndarray, dtype: np.dtype, factor: float) -> np.ndarray:
+    noise = noise.astype(working_type(dtype), copy=False)
+    noise *= 1 / factor
+    return noise

@@ -4,9 +4,6 @@ import math
 
 import numpy as np
 
-from anynoise.errors import ModelError
-from anynoise.models import ModelInfo
-
 # Beyond this, neighbours differ by less than a network can notice.
 _COARSEST = 30
 
@@ -22,11 +19,3 @@ def pooled_share(grain: float) -> float:
     sigma = min(max(grain, 0.1), _COARSEST)
     taps = np.exp(-0.5 * (np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1) / sigma) ** 2)
     return float(np.sum(np.convolve(taps, np.full(4, 0.25)) ** 2) / np.sum(taps**2))
-
-
-def require_tellable(info: ModelInfo) -> None:
-    if not info.told:
-        raise ModelError(
-            f"The model {info.name} cannot be told the noise. "
-            "Leave out noise and grain, or use default or fast."
-        )

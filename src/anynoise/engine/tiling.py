@@ -1,6 +1,7 @@
 """Cut a plane into tiles that fit the memory budget and waste the least on their halos."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import TypeVar, cast
 
@@ -14,22 +15,28 @@ _Slices = TypeVar("_Slices", bound=Box)
 _SMALLEST = 32
 
 
-def tile_shape(shape: tuple[int, int], halo: int, alignment: int, pixels: int) -> tuple[int, int]:
-    """The sides of the tiles that do the least work when one, with its halo, has at most `pixels`."""
+def tile_shape(
+    shape: Sequence[int], halo: int, alignment: int, pixels: int, rims: Sequence[int] = (0, 0)
+) -> tuple[int, int]:
+    """The sides of the tiles that do the least work when one, with its halo, has at most `pixels`.
+
+    `rims` are the rows and the columns of halo that lie outside the shape.
+    """
     height, width = (round_up(side, alignment) for side in shape)
 
-    def cuts(side: int) -> Iterator[tuple[int, int, int]]:
+    def cuts(side: int, rim: int) -> Iterator[tuple[int, int, int]]:
         """For ever more tiles: a tile's side, the longest window, and all windows added up."""
         for count in range(1, max(1, side // _SMALLEST) + 1):
             tile = round_up(-(-side // count), alignment)
             if -(-side // tile) == count:
-                yield tile, min(side, tile + min(count - 1, 2) * halo), side + 2 * halo * (count - 1)
+                longest = min(side + rim, tile + min((count - 1) * halo + rim, 2 * halo))
+                yield tile, longest, side + 2 * halo * (count - 1)
 
-    if height * width <= pixels:
+    if (height + rims[0]) * (width + rims[1]) <= pixels:
         return height, width
-    across = list(cuts(width))
+    across = list(cuts(width, rims[1]))
     plans = []
-    for rows, window_rows, all_rows in cuts(height):
+    for rows, window_rows, all_rows in cuts(height, rims[0]):
         if fitting := next((cut for cut in across if cut[1] * window_rows <= pixels), None):
             plans.append((all_rows * fitting[2], (rows, fitting[0])))
             if fitting is across[0]:
@@ -39,12 +46,41 @@ def tile_shape(shape: tuple[int, int], halo: int, alignment: int, pixels: int) -
     return min(plans)[1]
 
 
-def tiles(shape: tuple[int, int], tile: tuple[int, int]) -> list[Region]:
-    spans = [
-        [slice(start, min(start + step, side)) for start in range(0, side, step)]
-        for side, step in zip(shape, tile, strict=True)
-    ]
-    return list(product(spans[0], spans[1]))
+def tiles(whole: _Slices, tile: Sequence[int]) -> list[_Slices]:
+    return list(each_tile(whole, tile))
+
+
+def each_tile(whole: _Slices, tile: Sequence[int]) -> Iterator[_Slices]:
+    spans = (
+        [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
+        for span, step in zip(whole, tile, strict=True)
+    )
+    return cast(Iterator[_Slices], product(*spans))
+
+
+def all_of(shape: Sequence[int]) -> Region:
+    """Of the last two axes."""
+    return slice(0, shape[-2]), slice(0, shape[-1])
+
+
+def sides(box: Box) -> list[int]:
+    return [span.stop - span.start for span in box]
+
+
+def area(box: Box) -> int:
+    return math.prod(sides(box))
+
+
+def aligned(region: Region, grid: int, shape: tuple[int, ...]) -> Region:
+    """The whole cells that cover the region, as far as the plane goes."""
+    rows, columns = (slice(span.start // grid * grid, round_up(span.stop, grid)) for span in region)
+    return overlap((rows, columns), all_of(shape))
+
+
+def overlap(first: _Slices, second: _Slices) -> _Slices:
+    """Where there is none, a side is 0 or less."""
+    spans = (slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
+    return cast(_Slices, tuple(spans))
 
 
 def widen(region: Region, margin: int, shape: tuple[int, ...]) -> Region:

@@ -8,6 +8,7 @@ import numpy as np
 from anynoise.batch.axes import settle_axes
 from anynoise.errors import InputError
 from anynoise.formats import NotAnImageError, Stack, identify, open_image
+from anynoise.notes import listening
 
 Range = tuple[float, float]
 
@@ -52,7 +53,9 @@ def list_pairs(folder: Path) -> list[tuple[Path, Path]]:
 def read_planes(path: Path, span: Range | None, *, clean: bool) -> Iterator[np.ndarray]:
     """Each (Y, X, 1 or 3) plane of a file, with `span` mapped to [0, 1]. Alpha is left out."""
     with open_image(path) as source:
-        for stack in settle_axes(source.stacks, None, lambda note: None):
+        with listening(lambda text: None):
+            stacks = settle_axes(source.stacks, None)
+        for stack in stacks:
             # Unlike the other conversions to physical values, stretching to the type's maximum is not wanted.
             physical = stack if stack.white else stack.in_physical_units()
             low, high = span or _usual_range(physical)

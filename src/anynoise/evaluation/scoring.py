@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from anynoise.analysis import psnr, ssim
-from anynoise.engine import Settings, denoise_array
+from anynoise.engine.image import Image
+from anynoise.engine.pipeline import Pipeline
 from anynoise.errors import InputError
 from anynoise.evaluation.images import Range, holds_pairs, list_images, list_pairs, read_planes
 from anynoise.models import load_model
 from anynoise.noise import add_noise
+from anynoise.settings import Settings
 
 Example = tuple[Path, np.ndarray, np.ndarray]
 
@@ -130,7 +132,7 @@ def _examples(
 
 def _score(settings: Settings, example: Example) -> list[float]:
     path, noisy, clean = example
-    denoised = denoise_array(noisy, "YXS", settings)
+    denoised = Pipeline(Image.of(noisy, "YXS"), settings).run()
     try:
         return [metric(image, clean) for image in (noisy, denoised) for metric in (psnr, ssim)]
     except InputError as error:

@@ -14,7 +14,7 @@ from pydicom import Dataset, pixels, uid
 from anynoise.errors import FormatError
 from anynoise.formats import dicom_pixels
 from anynoise.formats.binary import CUT_SHORT
-from anynoise.formats.guard import DamageError, blaming, quietly
+from anynoise.formats.guard import DamageError, quietly, read_as
 from anynoise.formats.source import PALETTE_NOTE, Edit, Source, UnsupportedError
 from anynoise.formats.stack import Stack
 
@@ -116,7 +116,7 @@ class Reader(Source):
         frames = list(stacks[0].regrouped(self.stacks[0].piece_ndim).pieces())
         dataset, coded = self.dataset, io.BytesIO()
         # pydicom parses an attribute when it is first used, so damage may come to light only now.
-        with blaming(self.path, "DICOM"), quietly():
+        with read_as(self.path, "DICOM"), quietly():
             if frames[0].ndim == 3:
                 self._describe_as_rgb(frames[0].dtype)
             grey_or_rle = frames[0].ndim == 2 or self._syntax == uid.RLELossless

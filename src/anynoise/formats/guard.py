@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from anynoise.errors import AnynoiseError, AnynoiseWarning, FormatError
+from anynoise.errors import AnynoiseError, FormatError
 
 # Without a handler of their own these would print to stderr.
 for _library in ("tifffile", "imagecodecs"):
@@ -17,11 +17,11 @@ _warning_filters = threading.RLock()
 
 
 class DamageError(FormatError):
-    """Raised by a parser that does not know the file's name; `blaming` adds it."""
+    """Raised by a parser that does not know the file's name; `read_as` adds it."""
 
 
 @contextmanager
-def blaming(path: Path | str, format_name: str) -> Iterator[None]:
+def read_as(path: Path | str, format_name: str) -> Iterator[None]:
     """Report a failure to read inside the block as the fault of that file."""
     try:
         yield
@@ -39,5 +39,4 @@ def quietly() -> Iterator[None]:
     """Hide a library's remarks on harmless breaches of a standard. Keep the block short: it holds a lock."""
     with _warning_filters, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        warnings.simplefilter("always", AnynoiseWarning)
         yield

@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from anynoise.errors import FormatError
-from anynoise.formats.guard import DamageError, blaming
+from anynoise.formats.guard import DamageError, read_as
 from anynoise.formats.ifd import is_camera_raw
 from anynoise.formats.places import Place, is_store
 from anynoise.formats.source import Source, UnsupportedError
@@ -70,7 +70,7 @@ def open_image(path: Path, max_pixels: int = MAX_PIXELS) -> Iterator[Source]:
     module = found.load(path)
     with ExitStack() as opened:
         if found.name == "Zarr":
-            with blaming(path, found.name):
+            with read_as(path, found.name):
                 source: Source = module.Reader(path)
         elif path.is_dir():
             from anynoise.formats.dicom_series import Series
@@ -78,10 +78,10 @@ def open_image(path: Path, max_pixels: int = MAX_PIXELS) -> Iterator[Source]:
             source = Series(path, max_pixels)
         else:
             file = opened.enter_context(_open_bytes(path))
-            with blaming(path, found.name):
+            with read_as(path, found.name):
                 source = module.Reader(path, file)
         opened.callback(source.close)
-        with blaming(path, found.name):
+        with read_as(path, found.name):
             for stack in source.stacks:
                 _check_size(path, stack, max_pixels)
             source.verify()
@@ -109,7 +109,7 @@ def require_within(path: Place, pixels: int, max_pixels: int) -> None:
 
 def _guarded(stack: Stack, path: Path, found: Format) -> Callable[[int], np.ndarray]:
     def read(index: int) -> np.ndarray:
-        with blaming(path, found.name):
+        with read_as(path, found.name):
             piece = stack.read(index)
             if (piece.shape, piece.dtype) != (stack.piece_shape, stack.dtype):
                 raise DamageError(

@@ -27,7 +27,7 @@ class Stack:
     colour: Colour = "rgb"  # what the samples along S are; "bands" are separate measurements
     apart: bool = False  # the user wants the samples denoised one by one, whatever they are
     alpha: tuple[int, ...] = ()  # the samples along S that are not picture
-    mosaic: bool = False  # a 2×2 colour filter array
+    mosaic: bool = False  # under a colour filter, whose pattern has a side of `mosaic_side`
     limits: tuple[int, int] | None = None  # where the format allows less than the type does
     white: int | None = None  # the value shown as white, where that is not the type's largest
     nodata: float | None = None
@@ -35,6 +35,9 @@ class Stack:
     offset: float = 0.0
     spacing: Mapping[str, float] = field(default_factory=dict)  # X, Y, Z in µm; T in seconds
     channel_names: tuple[str, ...] = ()
+    mosaic_side: int = 2
+    more_nodata: tuple[tuple[float, float], ...] = ()  # ranges of stored values that are missing too
+    labels: str = ""  # why the file says that it holds labels or flags, such as "it is named DQ"
 
     @property
     def piece_shape(self) -> tuple[int, ...]:
@@ -142,7 +145,9 @@ class Stack:
             return (piece * np.float64(self.scale) + self.offset).astype(dtype)
 
         nodata = None if self.nodata is None else float(convert(np.array([self.nodata]))[0])
-        return self.mapped(convert, dtype=dtype, limits=limits, nodata=nodata, scale=1.0, offset=0.0)
+        more = tuple(tuple(sorted(convert(np.array(ends)).tolist())) for ends in self.more_nodata)
+        plain = {"scale": 1.0, "offset": 0.0}
+        return self.mapped(convert, dtype=dtype, limits=limits, nodata=nodata, more_nodata=more, **plain)
 
 
 def picture(

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anynoise.engine import Settings, denoise_array
-from anynoise.inspection.channels import Channel, channels_of, stack_of
+from anynoise.engine import Settings, denoise
+from anynoise.inspection.opening import image_of_array
+from anynoise.inspection.series import Series, series_of
 from anynoise.models.loading import ModelChoice
 from anynoise.noise.measuring import NoiseEstimate, measure
 
@@ -43,17 +44,19 @@ def estimate_noise(
     True
     """
     settings = Settings(model=model, nodata=nodata)
-    estimates = estimate_channels(channels_of(stack_of(image, axes, alpha), nodata), settings)
+    estimates = estimate_channels(
+        series_of(image_of_array(image, axes, alpha).also_missing(nodata)), settings
+    )
     noisiest = max(estimates, key=lambda estimate: estimate.sigma)
     return replace(noisiest, channels=tuple(estimates)) if len(estimates) > 1 else noisiest
 
 
-def estimate_channels(channels: Sequence[Channel], settings: Settings) -> list[NoiseEstimate]:
+def estimate_channels(channels: Sequence[Series], settings: Settings) -> list[NoiseEstimate]:
     most = max(2, _WINDOWS // len(channels))
     return [estimate_windows(channel.windows(most), settings) for channel in channels]
 
 
 def estimate_windows(windows: Sequence[np.ndarray], settings: Settings) -> NoiseEstimate:
     """Only the model and the threads of `settings` count."""
-    plain = Settings(model=settings.model, threads=settings.threads)
-    return measure(windows, [denoise_array(window, "SYX", plain) for window in windows])
+    plain = {"axes": "SYX", "model": settings.model, "threads": settings.threads}
+    return measure(windows, [denoise(window, **plain) for window in windows])  # type: ignore[arg-type]

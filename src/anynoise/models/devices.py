@@ -5,8 +5,6 @@ from importlib.util import find_spec
 
 from anynoise.errors import MissingExtraError, ModelError, needs_extra
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
-
 
 def find_gpu(device: str | None) -> str | None:
     """The GPU that `device` stands for, or None for the CPU."""

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,9 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import Model
 from anynoise.models.torch_runner import TorchModel
+from anynoise.notes import note
 from anynoise.rounding import round_up
 
 # PyTorch's precision switches are global, and tiles that run side by side would only share the memory.
@@ -35,11 +34,7 @@ class GpuModel:
                     return self._in_pieces(tiles, threads, told)
             except (RuntimeError, TypeError) as error:  # MPS refuses float64 with a TypeError.
                 self._failure = f"{error}\n".splitlines()[0].split(". ")[0].rstrip(".") or repr(error)
-        warnings.warn(
-            f"The device {self.device} failed ({self._failure}), so the CPU took over.",
-            AnynoiseWarning,
-            stacklevel=2,
-        )
+        note(f"The device {self.device} failed ({self._failure}), so the CPU took over.")
         return self._on_cpu.find_noise(tiles, threads, told)
 
     def _in_pieces(self, tiles: np.ndarray, threads: int, told: np.ndarray | None) -> np.ndarray:
@@ -54,11 +49,7 @@ class GpuModel:
         side, halo = tiles.shape[axis], round_up(self.info.halo, grid)
         if self.info.tiling != "exact" or side < 3 * max(halo, grid):
             raise RuntimeError("out of memory")
-        warnings.warn(
-            f"The device {self.device} ran out of memory, so it was given smaller tiles.",
-            AnynoiseWarning,
-            stacklevel=2,
-        )
+        note(f"The device {self.device} ran out of memory, so it was given smaller tiles.")
         middle = side // (2 * grid) * grid
 
         def piece(start: int, stop: int) -> np.ndarray:

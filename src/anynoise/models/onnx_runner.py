@@ -11,7 +11,7 @@ import numpy as np
 
 from anynoise.errors import ModelError
 from anynoise.models.info import METADATA_KEY, ModelInfo
-from anynoise.models.native import choose_runner
+from anynoise.models.native.choosing import choose_runner
 
 # It reads this once, as it is imported, and otherwise reports home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

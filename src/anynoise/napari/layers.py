@@ -1,12 +1,14 @@
 """From an image layer to what the engine takes, and back to a layer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from napari.components import Dims
 from napari.layers import Image
 
-from anynoise.engine import Settings
+from anynoise.engine import image as engine
+from anynoise.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Request:
     @property
     def alpha(self) -> bool:
         return self.layer.rgb and self.layer.data.shape[-1] == 4
+
+    def image(self, level: Any) -> engine.Image:
+        """One of `levels`, which may be lazy."""
+        image = engine.Image.of(level, self.axes, self.alpha)
+        return replace(image, dtype=np.dtype(level.dtype), read=lambda box: np.asarray(level[box]))
 
 
 def stack_axes(layer: Image, dims: Dims) -> list[int]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from napari.components import Dims
 
-from anynoise.engine import Settings, denoise_array
-from anynoise.engine.across import neighbour_steps
+from anynoise.engine.pipeline import Pipeline
 from anynoise.engine.values import store, working_type
-from anynoise.napari.job import Progress
 from anynoise.napari.layers import Request
+from anynoise.napari.worker import Progress
+from anynoise.settings import Settings
 
 # The side of a large sCMOS frame. Of a larger plane, only a window is previewed.
 WINDOW = 2304
@@ -29,7 +29,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Plane:
+class Previewed:
     """Pixels and their noise, with the layer's axes. Those of the stack have length 1."""
 
     pixels: np.ndarray
@@ -79,30 +79,16 @@ def placement(request: Request, view: View, dims: Dims) -> dict[str, Any]:
     }
 
 
-def find_noise(request: Request, view: View, progress: Progress) -> Plane:
-    level, along = request.levels[view.level], view.axes.find("Z")
-    steps = neighbour_steps(view.start[along], level.shape[along]) if along >= 0 else []
-    pixels = _read(level, view, 0)
-    clean = denoise_array(
-        pixels,
-        view.axes,
-        replace(view.settings, across=None, dtype=working_type(pixels.dtype)),
-        alpha=request.alpha,
-        progress=progress,
-        neighbours={step: _read(level, view, step) for step in steps},
-    )
+def find_noise(request: Request, view: View, progress: Progress) -> Previewed:
+    image = request.image(request.levels[view.level])
+    sides = ({"Y": WINDOW, "X": WINDOW, "S": 4}.get(axis, 1) for axis in view.axes)
+    starts = zip((*view.start, 0), sides, image.shape, strict=False)
+    box = tuple(slice(start, min(start + side, length)) for start, side, length in starts)
+    pipeline = Pipeline(image, replace(view.settings, dtype=working_type(image.dtype))).fetched(box)
+    pixels, clean = pipeline.image.read(box), pipeline.run(box, progress)
     noise = np.subtract(pixels, clean, out=np.zeros_like(clean), where=np.isfinite(clean))
-    return Plane(pixels, noise, np.dtype(view.settings.dtype or pixels.dtype))
+    return Previewed(pixels, noise, np.dtype(view.settings.dtype or pixels.dtype))
 
 
 def _in_plane(request: Request) -> list[bool]:
     return [axis in "YX" for axis in request.axes.removesuffix("S")]
-
-
-def _read(level: Any, view: View, step: int) -> np.ndarray:
-    """The view's pixels, or those of the plane `step` further along the stack."""
-    region = []
-    for axis, start, length in zip(view.axes, view.start, level.shape, strict=False):
-        start += step * (axis == "Z")
-        region.append(slice(start, min(length, start + (WINDOW if axis in "YX" else 1))))
-    return np.asarray(level[tuple(region)])

@@ -7,9 +7,9 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image
 
-from anynoise.napari.job import Job
 from anynoise.napari.layers import Request, layer_like
-from anynoise.napari.planes import Plane, View, find_noise, in_view, placement
+from anynoise.napari.planes import Previewed, View, find_noise, in_view, placement
+from anynoise.napari.worker import Worker
 
 PREVIEW_NAME = "anynoise preview"
 _PLANES_KEPT = 8
@@ -21,11 +21,11 @@ class Preview:
     """Covers one layer, for as long as that layer holds the same array."""
 
     def __init__(self, viewer: Viewer, request: Request) -> None:
-        self.job: Job | None = None
+        self.worker: Worker | None = None
         self._viewer = viewer
         self._source, self._data = request.layer, request.levels[0]
         self._layer: Image | None = None
-        self._planes: dict[View, Plane] = {}
+        self._planes: dict[View, Previewed] = {}
         self._wanted = in_view(request, viewer.dims)
         self._shown: tuple[View, float] | None = None
         self._look: dict[str, Any] = {}
@@ -43,26 +43,26 @@ class Preview:
     def follow(self, request: Request) -> None:
         """Show what is now in view, or start on it."""
         view = in_view(request, self._viewer.dims)
-        if self.job and self.job.done:
-            self._collect(self.job)
+        if self.worker and self.worker.done:
+            self._collect(self.worker)
         if view in self._planes:
             self._show(request, view)
-        elif self.job is None and not self._failed:
-            self._wanted, self.job = view, Job(partial(find_noise, request, view), self._told)
-        elif self.job and view != self._wanted:
-            self.job.quit()
+        elif self.worker is None and not self._failed:
+            self._wanted, self.worker = view, Worker(partial(find_noise, request, view), self._told)
+        elif self.worker and view != self._wanted:
+            self.worker.quit()
 
     def close(self) -> None:
-        if self.job:
-            self.job.quit()
+        if self.worker:
+            self.worker.quit()
         if self._layer is not None and self._layer in self._viewer.layers:
             self._viewer.layers.remove(self._layer)
 
-    def _collect(self, job: Job) -> None:
-        self.job = None
-        self._failed = job.result is None and not job.abort_requested
-        if job.result is not None:
-            self._planes = dict([*self._planes.items(), (self._wanted, job.result)][-_PLANES_KEPT:])
+    def _collect(self, worker: Worker) -> None:
+        self.worker = None
+        self._failed = worker.result is None and not worker.abort_requested
+        if worker.result is not None:
+            self._planes = dict([*self._planes.items(), (self._wanted, worker.result)][-_PLANES_KEPT:])
 
     def _show(self, request: Request, view: View) -> None:
         source, strength = self._source, request.settings.strength

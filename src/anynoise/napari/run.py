@@ -10,36 +10,37 @@ import numpy as np
 from napari import Viewer
 from napari.utils.notifications import show_info
 
-from anynoise.engine import denoise, denoise_array
-from anynoise.napari.job import Job, Progress
+from anynoise.engine import denoise
+from anynoise.engine.pipeline import Pipeline
 from anynoise.napari.layers import Request, layer_like
+from anynoise.napari.worker import Progress, Worker
 
 # Bytes. A larger array that is not in memory stays lazy, and so does its result.
 LARGEST_READ = 10**9
 _LAZY_TILE = 2048
 
 
-class Run:
+class LayerTask:
     def __init__(self, viewer: Viewer, request: Request) -> None:
         self._viewer, self.request = viewer, request
         read = [level for level in request.levels if not _stays_lazy(level)]
         self._pixels = sum(math.prod(level.shape[: request.layer.ndim]) for level in read)
-        self.job = Job(partial(_denoise_levels, request), set())
+        self.worker = Worker(partial(_denoise_levels, request), set())
         # Closing the viewer removes its layers, so that stops the run too.
         viewer.layers.events.removed.connect(self._stop_without_source)
 
     def _stop_without_source(self) -> None:
         source = self.request.layer
-        if source not in self._viewer.layers and not (self.job.done or self.job.abort_requested):
-            self.job.quit()
+        if source not in self._viewer.layers and not (self.worker.done or self.worker.abort_requested):
+            self.worker.quit()
             show_info(f"anynoise: stopped, since {source.name} was removed.")
 
     @property
     def percent(self) -> int:
-        return 100 * self.job.pixels_done // max(self._pixels, 1)
+        return int(100 * self.worker.pixels_done / max(self._pixels, 1))
 
     def add_result(self) -> None:
-        source, levels = self.request.layer, self.job.result
+        source, levels = self.request.layer, self.worker.result
         data = levels if source.multiscale else levels[0]
         layer = self._viewer.add_layer(layer_like(source, data, name=f"{source.name} denoised"))
         if _stays_lazy(self.request.levels[0]):
@@ -63,7 +64,7 @@ def _denoise_levels(request: Request, progress: Progress) -> list[Any]:
     return [
         denoise(_in_tiles(level, axes), axes=axes, alpha=alpha, **vars(settings))
         if _stays_lazy(level)
-        else denoise_array(np.asarray(level), axes, settings, alpha=alpha, progress=progress)
+        else Pipeline(request.image(np.asarray(level)), settings).run(progress=progress)
         for level in request.levels
     ]
 

@@ -23,7 +23,7 @@ from anynoise.engine import Settings
 from anynoise.models import list_models
 from anynoise.napari.layers import Request, axis_letters, stack_axes
 from anynoise.napari.preview import PREVIEW_NAME, Preview
-from anynoise.napari.run import Run
+from anynoise.napari.run import LayerTask
 
 
 class DenoiseWidget(QWidget):
@@ -33,7 +33,7 @@ class DenoiseWidget(QWidget):
         self._layers: list[Image] = []
         self._axes: list[int | None] = []
         self._preview: Preview | None = None
-        self._run: Run | None = None
+        self._run: LayerTask | None = None
         self._model_row = 0
         self._add_controls()
         # Sliders, zoom, axis order, names and transforms all matter, and a look at them costs little.
@@ -132,7 +132,7 @@ class DenoiseWidget(QWidget):
                 self._close_preview()
                 self._preview = Preview(self._viewer, request)
             self._preview.follow(request)
-            self.status.setText("Working on the preview…" if self._preview.job else "")
+            self.status.setText("Working on the preview…" if self._preview.worker else "")
         else:
             self._close_preview()
             self.status.setText(
@@ -144,13 +144,13 @@ class DenoiseWidget(QWidget):
             self._preview.close()
             self._preview = None
 
-    def _follow_run(self, run: Run) -> None:
+    def _follow_run(self, run: LayerTask) -> None:
         self.progress.setValue(run.percent)
-        if run.job.abort_requested:
+        if run.worker.abort_requested:
             self._run = None
-        elif run.job.done:
+        elif run.worker.done:
             self._run = None
-            if run.job.result is not None:
+            if run.worker.result is not None:
                 self.preview.setChecked(False)
                 run.add_result()
 
@@ -158,12 +158,12 @@ class DenoiseWidget(QWidget):
         if self._run:
             self._cancel()
         elif request := self._request():
-            self._run = Run(self._viewer, request)
+            self._run = LayerTask(self._viewer, request)
         self.refresh()
 
     def _cancel(self) -> None:
         if self._run:
-            self._run.job.quit()
+            self._run.worker.quit()
             self._run = None
 
 

@@ -14,7 +14,7 @@ _MOST_POINTS = 560
 
 
 @dataclass(frozen=True)
-class View:
+class Stretch:
     """Before and after, under one mapping from values to grey levels."""
 
     name: str
@@ -23,10 +23,10 @@ class View:
     after: str
 
 
-def views(before: np.ndarray, after: np.ndarray, sigma: float, photograph: bool) -> list[View]:
+def views(before: np.ndarray, after: np.ndarray, sigma: float, photograph: bool) -> list[Stretch]:
     """The first is shown at the start. Pictures are (samples, Y, X); `sigma` is their dark parts' noise."""
     if photograph:
-        return [View("As stored", "", _embedded(before / 255), _embedded(after / 255))]
+        return [Stretch("As stored", "", _embedded(before / 255), _embedded(after / 255))]
     known = after[np.isfinite(after)]
     ground, top = np.percentile(known, [1, 99.9]) if known.size else (0, 1)
     # Room for the noise on either side, which would otherwise be clipped out of sight.
@@ -37,8 +37,8 @@ def views(before: np.ndarray, after: np.ndarray, sigma: float, photograph: bool)
     stretched = [np.arcsinh(gain * picture) / np.arcsinh(gain) for picture in linear]
     legend = f"from {number(black)} to {number(white)}"
     found = [
-        View("Linear", f"linear {legend}", *map(_embedded, linear)),
-        View("Stretched", f"asinh stretch {legend}", *map(_embedded, stretched)),
+        Stretch("Linear", f"linear {legend}", *map(_embedded, linear)),
+        Stretch("Stretched", f"asinh stretch {legend}", *map(_embedded, stretched)),
     ]
     mostly_dark = known.size and np.median(known) < black + 0.2 * (white - black)
     return found[::-1] if mostly_dark else found

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from anynoise.engine.tiling import Region, tiles
+from anynoise.engine.tiling import Region, all_of, tiles
 from anynoise.formats import Stack
-from anynoise.inspection.channels import Channel, channel_name, channels_of
+from anynoise.inspection.series import Series, channel_name, series_in_file
 
 SIDE = 320
 _WINDOWS = 4
@@ -44,7 +44,7 @@ class Evidence:
         sizes, place = list(stack.shape[:depth]), list(np.unravel_index(index, stack.shape[:depth]))
         outer_name = ""
         if (axis := stack.axes[:depth].find("C")) >= 0:
-            outer_name = channel_name(stack, int(place[axis]))
+            outer_name = channel_name(stack.channel_names, stack.size("C"), int(place[axis]))
             del place[axis], sizes[axis]
         piece, pieces = int(np.ravel_multi_index(place, sizes)) if sizes else 0, int(np.prod(sizes))
 
@@ -56,44 +56,43 @@ class Evidence:
             if piece == middle[0] and sum(bool(t.exhibit) for t in self.traces.values()) < self.exhibits:
                 trace.exhibit = _exhibit(old, new, middle[1], pieces * old.length // 2)
 
-    def _channels(self, piece: np.ndarray) -> list[Channel]:
+    def _channels(self, piece: np.ndarray) -> list[Series]:
         axes = self.stack.axes[-piece.ndim :]
         alone = replace(self.stack, shape=piece.shape, axes=axes, dtype=piece.dtype, read=lambda _: piece)
-        return channels_of(alone, self.nodata)
+        return series_in_file(alone, self.nodata)
 
 
-def _means(before: Channel, after: Channel, plane: int) -> np.ndarray:
-    old, new, sums, removed = before.read(plane), after.read(plane), np.zeros(3), 0.0
-    for tile in tiles(old.shape[1:], (512, 512)):
-        a, b = before.floats(old[:, *tile]), after.floats(new[:, *tile])
+def _means(before: Series, after: Series, plane: int) -> np.ndarray:
+    sums, removed = np.zeros(3), 0.0
+    for tile in tiles(all_of(before.shape), (512, 512)):
+        a, b = before.read(plane, tile), after.read(plane, tile)
         known = np.isfinite(a) & np.isfinite(b)
         sums += [known.sum(), a.sum(where=known), b.sum(where=known)]
         removed += np.abs(a - b).sum(where=known)
     return np.array([*sums[1:], removed]) / (sums[0] or np.nan)
 
 
-def _exhibit(before: Channel, after: Channel, plane: int, number: int) -> Exhibit:
+def _exhibit(before: Series, after: Series, plane: int, number: int) -> Exhibit:
     old, new = _one_plane(before, plane), _one_plane(after, plane)
     rows, columns = [
         [
             slice(start, min(side, start + SIDE))
             for start in np.linspace(0, max(0, side - SIDE), _CANDIDATES, dtype=int)
         ]
-        for side in old.read(0).shape[1:]
+        for side in old.shape[1:]
     ]
-
-    def cut(channel: Channel, region: Region) -> np.ndarray:
-        return channel.floats(channel.read(0)[:, *region])
 
     # Roots, so that one hot pixel does not outweigh a field of texture.
     region = max(
-        product(rows, columns), key=lambda region: np.nansum(np.abs(np.diff(cut(new, region))) ** 0.5)
+        product(rows, columns), key=lambda region: np.nansum(np.abs(np.diff(new.read(0, region))) ** 0.5)
     )
     return Exhibit(
-        number, region, (cut(old, region), cut(new, region)), (old.windows(_WINDOWS), new.windows(_WINDOWS))
+        number,
+        region,
+        (old.read(0, region), new.read(0, region)),
+        (old.windows(_WINDOWS), new.windows(_WINDOWS)),
     )
 
 
-def _one_plane(channel: Channel, plane: int) -> Channel:
-    pixels = channel.read(plane)
-    return replace(channel, length=1, read=lambda _: pixels)
+def _one_plane(channel: Series, plane: int) -> Series:
+    return replace(channel, length=1, plane=lambda _: channel.plane(plane))

@@ -8,8 +8,7 @@ import jinja2
 import numpy as np
 
 from anynoise._version import __version__
-from anynoise.batch.options import Options
-from anynoise.batch.planning import Job
+from anynoise.batch.options import Job, Options
 from anynoise.batch.running import Outcome
 from anynoise.engine.across import load_fuser
 from anynoise.engine.tiling import evenly_spaced

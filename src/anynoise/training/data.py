@@ -10,9 +10,9 @@ from torch import Tensor
 
 from anynoise.errors import TrainingError
 from anynoise.noise import add_noise
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.objectives import move_on_orbit
-from anynoise.training.pictures import Pictures, Source
+from anynoise.training.pictures import PictureFiles, Pictures
 from anynoise.training.recipe import Noise, Recipe
 from anynoise.training.synthesis.blind import SCALES, blind_pairs
 from anynoise.training.synthesis.filters import as_saved, to_grey
@@ -21,7 +21,7 @@ from anynoise.training.synthesis.sequences import sequence_pairs
 from anynoise.training.synthesis.telling import tell, with_lookalikes
 
 Batch = tuple[Tensor, ...]  # noisy, target, and what the network is told if it can be
-LoadPictures = Callable[[Sequence[Source], torch.device, Sequence[float]], Pictures]
+LoadPictures = Callable[[Sequence[PictureFiles], torch.device, Sequence[float]], Pictures]
 
 # The blind mix takes thousands of small operations, so many batches are made at once.
 _PIXELS_AT_ONCE = {"cuda": 150_000_000}
@@ -34,7 +34,7 @@ class Batches:
     def __init__(
         self,
         recipe: Recipe,
-        paths: Sequence[Source],
+        paths: Sequence[PictureFiles],
         device: torch.device,
         seed: Sequence[int],
         load_pictures: LoadPictures = Pictures,
@@ -57,28 +57,30 @@ class Batches:
         for index in count(first):
             pairs = self.pairs(together * self.data.batch, index)
             for use in range(skipped // together, self.data.reuse):
-                dice = Dice([*self.seed, index, use + 1], self.device)
-                parts = self.told(*(_turned(pairs, use, dice) if use else pairs), self.data.told_share, dice)
+                draws = Draws([*self.seed, index, use + 1], self.device)
+                parts = self.told(
+                    *(_turned(pairs, use, draws) if use else pairs), self.data.told_share, draws
+                )
                 batches = zip(*(part.split(self.data.batch) for part in parts), strict=True)
                 yield from list(batches)[skipped % together :]
                 skipped = 0
 
-    def told(self, noisy: Tensor, target: Tensor, share: float, dice: Dice) -> Batch:
+    def told(self, noisy: Tensor, target: Tensor, share: float, draws: Draws) -> Batch:
         """The pairs; and for a network that can be told the noise, what a `share` of them are told."""
         if not self.can_be_told:
             return noisy, target
         with torch.autocast(self.device.type, enabled=False):
-            chosen = dice.chance(len(noisy), share)
+            chosen = draws.chance(len(noisy), share)
             # Two noisy copies differ by √2 times the noise.
-            told = tell(noisy, target, chosen, dice) / (2**0.5 if self.objective == "noise2noise" else 1)
-            return *(with_lookalikes(noisy, target, chosen, dice) if self.blind else (noisy, target)), told
+            told = tell(noisy, target, chosen, draws) / (2**0.5 if self.objective == "noise2noise" else 1)
+            return *(with_lookalikes(noisy, target, chosen, draws) if self.blind else (noisy, target)), told
 
     def pairs(self, n: int, index: int) -> Pair:
-        dice = Dice([*self.seed, index], self.device)
+        draws = Draws([*self.seed, index], self.device)
         # Lightning may ask for a batch under autocast.
         with torch.autocast(self.device.type, enabled=False):
             if self.frames > 1:
-                pair = sequence_pairs(self.pictures, n, self.data.patch, self.frames, dice)
+                pair = sequence_pairs(self.pictures, n, self.data.patch, self.frames, draws)
             elif self.blind:
                 pair = blind_pairs(
                     self.pictures,
@@ -86,20 +88,20 @@ class Batches:
                     self.data.patch,
                     self.channels,
                     self.grey_share,
-                    dice,
+                    draws,
                     self.data.chart_share,
                 )
             elif self.data.noise == "pairs":
-                noisy, clean = self.pictures.patches(n, self.data.patch, dice).chunk(2, 1)
+                noisy, clean = self.pictures.patches(n, self.data.patch, draws).chunk(2, 1)
                 pair = (noisy, clean) if self.channels == 3 else (to_grey(noisy), to_grey(clean))
             else:
-                pair = self._with_named_noise(self.pictures.patches(n, self.data.patch, dice), dice)
-            return move_on_orbit(*pair, dice) if self.objective == "soft-ne" else pair
+                pair = self._with_named_noise(self.pictures.patches(n, self.data.patch, draws), draws)
+            return move_on_orbit(*pair, draws) if self.objective == "soft-ne" else pair
 
-    def _with_named_noise(self, patches: Tensor, dice: Dice) -> Pair:
+    def _with_named_noise(self, patches: Tensor, draws: Draws) -> Pair:
         """Each patch draws one of the noises. Grey ones have the same noise in every channel."""
         groups = list(product([Noise(self.data.noise, self.data.level), *self.data.also], (False, True)))
-        counts = dice.split(
+        counts = draws.split(
             len(patches), [self.grey_share if grey else 1 - self.grey_share for _, grey in groups]
         )
         pairs = []
@@ -108,27 +110,27 @@ class Batches:
                 clean = to_grey(clean) if grey else clean
                 low, high = noise.level if isinstance(noise.level, list) else [noise.level] * 2
                 corrupt = partial(
-                    self._corrupt, clean, noise.noise, dice.host.uniform(low, high, len(clean)), dice
+                    self._corrupt, clean, noise.noise, draws.host.uniform(low, high, len(clean)), draws
                 )
                 pair = corrupt(), corrupt() if self.objective == "noise2noise" else clean
                 pairs.append(torch.cat([part.expand(-1, self.channels, -1, -1) for part in pair], 1))
-        noisy, target = torch.cat(pairs)[dice.order(len(patches))].chunk(2, 1)
+        noisy, target = torch.cat(pairs)[draws.order(len(patches))].chunk(2, 1)
         return noisy, target
 
-    def _corrupt(self, clean: Tensor, kind: str, levels: np.ndarray, dice: Dice) -> Tensor:
+    def _corrupt(self, clean: Tensor, kind: str, levels: np.ndarray, draws: Draws) -> Tensor:
         if kind == "gaussian":  # The usual case is spared the trip to the host.
             sigma = torch.from_numpy(levels / 255).float().to(self.device).view(-1, 1, 1, 1)
-            noisy = clean + sigma * dice.normal(*clean.shape)
+            noisy = clean + sigma * draws.normal(*clean.shape)
             return as_saved(noisy) if self.data.saved else noisy
         patches = [
-            add_noise(patch, kind, level, seed=dice.host, saved=self.data.saved)
+            add_noise(patch, kind, level, seed=draws.host, saved=self.data.saved)
             for patch, level in zip(clean.permute(0, 2, 3, 1).cpu().numpy(), levels, strict=True)
         ]
         return torch.from_numpy(np.stack(patches)).to(self.device).permute(0, 3, 1, 2)
 
 
-def _turned(pairs: Pair, use: int, dice: Dice) -> Pair:
+def _turned(pairs: Pair, use: int, draws: Draws) -> Pair:
     """In a new order, and in another of the eight orientations."""
-    order, flips = dice.order(len(pairs[0])), [axis for axis in (2, 3) if use >> (axis - 1) & 1]
+    order, flips = draws.order(len(pairs[0])), [axis for axis in (2, 3) if use >> (axis - 1) & 1]
     noisy, target = ((part.mT if use & 1 else part).flip(flips)[order].contiguous() for part in pairs)
     return noisy, target

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.atomic import writing
-from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import METADATA_KEY, WEIGHT_PREFIX, ModelInfo
 from anynoise.models.rebuilding import NoiseFinder, describe
 from anynoise.models.weights import write_weights
 from anynoise.nn.statistics import CELL
+from anynoise.notes import note
 from anynoise.rounding import round_up
 from anynoise.training.history import History
 from anynoise.training.listing import list_layers
@@ -44,11 +44,7 @@ def serialise(network: nn.Module, info: ModelInfo, suffix: str) -> bytes:
         return write_weights(network, info)
     model, info = _trace(network, info), replace(info, layers=list_layers(network))
     if info.architecture["backbone"] == "unet" and "refused" in info.layers:
-        warnings.warn(
-            f"This model will run on ONNX Runtime, at about half the speed: {info.layers['refused']}.",
-            AnynoiseWarning,
-            stacklevel=2,
-        )
+        note(f"This model will run on ONNX Runtime, at about half the speed: {info.layers['refused']}.")
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(info.as_stored())})
     return model.SerializeToString()
 

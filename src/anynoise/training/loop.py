@@ -15,12 +15,12 @@ from anynoise.errors import TrainingError
 from anynoise.nn import IDF
 from anynoise.training.checkpoints import as_stored
 from anynoise.training.data import Batch, Batches, LoadPictures
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.fusing import middle
 from anynoise.training.history import History
 from anynoise.training.muon import Muon
 from anynoise.training.objectives import LOSSES, patch_psnr
-from anynoise.training.pictures import Pictures, Source
+from anynoise.training.pictures import PictureFiles, Pictures
 from anynoise.training.recipe import Optimiser, Recipe
 from anynoise.training.soap import Soap
 
@@ -61,7 +61,7 @@ class Learner(lightning.LightningModule):
         self,
         network: nn.Module,
         recipe: Recipe,
-        pictures: tuple[Sequence[Source], Sequence[Source]],
+        pictures: tuple[Sequence[PictureFiles], Sequence[PictureFiles]],
         history: History,
         checkpoint: Path,
         report: Callable[[Status], None],
@@ -108,7 +108,7 @@ class Learner(lightning.LightningModule):
         supervised = replace(self.recipe, run=replace(self.recipe.run, objective="supervised"))
         held_out = Batches(supervised, self.validation_pictures, self.device, [0, 0], self.load_pictures)
         pairs = held_out.pairs(min(_VALIDATION_PATCHES, 16 * self.recipe.data.batch), 0)
-        self._validation = held_out.told(*pairs, self.recipe.data.told_share, Dice([0], self.device))
+        self._validation = held_out.told(*pairs, self.recipe.data.told_share, Draws([0], self.device))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.recipe.optimiser

@@ -2,14 +2,14 @@
 
 import csv
 import hashlib
-import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from anynoise.errors import AnynoiseWarning, TrainingError
-from anynoise.training.pictures import Source, read_picture
+from anynoise.errors import TrainingError
+from anynoise.notes import note
+from anynoise.training.pictures import PictureFiles, read_picture
 
 
 class Entry(NamedTuple):
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     pixels: str
 
 
-def hash_pixels(source: Source) -> str:
+def hash_pixels(source: PictureFiles) -> str:
     """Of the decoded picture, so that it survives a new name, new tags and lossless recoding."""
     picture = read_picture(source).astype("<f4")
     return hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).hexdigest()[:16]
@@ -36,7 +36,9 @@ def read_manifest(path: Path) -> list[Entry]:
         ) from error
 
 
-def identify(sources: Sequence[Source], folder: Path, manifest: str | None) -> dict[Source, Entry]:
+def identify(
+    sources: Sequence[PictureFiles], folder: Path, manifest: str | None
+) -> dict[PictureFiles, Entry]:
     """Every picture's entry. Those of the manifest come first, in its order, whatever their files' names."""
     listed = {entry.pixels: entry for entry in read_manifest(Path(manifest))} if manifest else {}
     with ThreadPoolExecutor(4) as pool:
@@ -46,11 +48,9 @@ def identify(sources: Sequence[Source], folder: Path, manifest: str | None) -> d
         sum(found not in listed for found in hashes.values()),
     )
     if manifest and (missing or others):
-        warnings.warn(
+        note(
             f"{folder} lacks {missing} of the {len(listed)} pictures in {Path(manifest).name}, "
-            f"and has {others} others. Training uses the folder's, so it will give other weights.",
-            AnynoiseWarning,
-            stacklevel=2,
+            f"and has {others} others. Training uses the folder's, so it will give other weights."
         )
     places = {pixels: place for place, pixels in enumerate(listed)}
     return {
@@ -59,5 +59,5 @@ def identify(sources: Sequence[Source], folder: Path, manifest: str | None) -> d
     }
 
 
-def _name(source: Source, folder: Path) -> str:
+def _name(source: PictureFiles, folder: Path) -> str:
     return (source[0] if isinstance(source, tuple) else source).relative_to(folder).as_posix()

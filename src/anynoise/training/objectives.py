@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 
 _APERTURE = 9
 
@@ -70,9 +70,9 @@ LOSSES: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def move_on_orbit(noisy: Tensor, target: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+def move_on_orbit(noisy: Tensor, target: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:
     """Soft-NE: one gain and one offset from U(0, 1) for each pair, in place of an exact symmetry."""
-    gain, offset = dice.uniform(len(noisy)), dice.uniform(len(noisy))
+    gain, offset = draws.uniform(len(noisy)), draws.uniform(len(noisy))
     return gain * noisy + offset, gain * target + offset
 
 

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from anynoise.errors import TrainingError
 from anynoise.formats import open_image
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 # A clean picture, or a noisy one and its target.
-Source = Path | tuple[Path, Path]
+PictureFiles = Path | tuple[Path, Path]
 
 
 def find_pictures(folder: Path) -> list[Path]:
@@ -33,7 +33,7 @@ def find_pictures(folder: Path) -> list[Path]:
     return paths
 
 
-def hold_out(paths: Sequence[Source], share: float) -> tuple[list[Source], list[Source]]:
+def hold_out(paths: Sequence[PictureFiles], share: float) -> tuple[list[PictureFiles], list[PictureFiles]]:
     """Pictures to train on, and evenly spaced ones to validate on."""
     held = set(np.linspace(0, len(paths) - 1, max(1, int(share * len(paths)))).astype(int).tolist())
     return [p for i, p in enumerate(paths) if i not in held], [paths[i] for i in sorted(held)]
@@ -51,7 +51,7 @@ def find_pairs(folder: Path) -> list[tuple[Path, Path]]:
     return pairs
 
 
-def read_picture(source: Source) -> np.ndarray:
+def read_picture(source: PictureFiles) -> np.ndarray:
     """float32 (Y, X, 3) in [0, 1], or (Y, X, 6) for a pair.
 
     Grey pictures of more than 8 bits are stretched to fill it, the two of a pair alike.
@@ -89,8 +89,10 @@ def _in_full_depth(path: Path) -> np.ndarray:
 class Pictures:
     """Every picture at every scale, in one flat tensor, so that a batch of patches is one gather."""
 
-    def __init__(self, paths: Sequence[Source], device: torch.device, scales: Sequence[float] = (1,)) -> None:
-        def versions(path: Source) -> list[Tensor]:
+    def __init__(
+        self, paths: Sequence[PictureFiles], device: torch.device, scales: Sequence[float] = (1,)
+    ) -> None:
+        def versions(path: PictureFiles) -> list[Tensor]:
             picture = torch.from_numpy(read_picture(path)).to(device)
             return [_reduce(picture, scale).half() for scale in scales]
 
@@ -104,20 +106,20 @@ class Pictures:
         grey = torch.stack([(picture[..., 0] == picture[..., 1]).all() for picture in pictures])
         self.grey_weights = self.weights * grey if grey.any() else self.weights
 
-    def patches(self, n: int, side: int, dice: Dice, grey: bool = False) -> Tensor:
+    def patches(self, n: int, side: int, draws: Draws, grey: bool = False) -> Tensor:
         """(n, 3 or 6, side, side), each in one of the eight orientations. Small pictures are mirrored.
 
         With `grey`, they come from the grey pictures, if there are any.
         """
         weights = self.grey_weights if grey else self.weights
-        chosen = torch.multinomial(weights, n, replacement=True, generator=dice.generator)
+        chosen = torch.multinomial(weights, n, replacement=True, generator=draws.generator)
         sides = self.sides[chosen][..., None]
-        steps = torch.arange(side, device=dice.device)
-        corner = (dice.random(n, 2, 1) * (sides - side + 1).clamp_min(1)).long()
-        lines = (corner + torch.where(dice.random(n, 2, 1) < 0.5, steps, steps.flip(0))) % (2 * sides)
+        steps = torch.arange(side, device=draws.device)
+        corner = (draws.random(n, 2, 1) * (sides - side + 1).clamp_min(1)).long()
+        lines = (corner + torch.where(draws.random(n, 2, 1) < 0.5, steps, steps.flip(0))) % (2 * sides)
         rows, columns = torch.minimum(lines, 2 * sides - 1 - lines).unbind(1)
         rows = self.starts[chosen, None] + rows * sides[:, 1]
-        turned = dice.random(n, 1) < 0.5
+        turned = draws.random(n, 1) < 0.5
         index = torch.where(turned, columns, rows)[:, :, None] + torch.where(turned, rows, columns)[:, None]
         return self.pixels[index].permute(0, 3, 1, 2).float().contiguous()
 

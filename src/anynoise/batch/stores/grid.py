@@ -1,10 +1,7 @@
 """Cut an array into blocks of whole shards or chunks. Two tasks that wrote one shard would spoil it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import product
-
-from anynoise.engine.tiling import Box
+from collections.abc import Callable, Sequence
 
 # Enough that halos and a task's own cost are small, and few enough to share out and to lose.
 _PLANE_SIDE = 4096
@@ -37,15 +34,3 @@ def block_shape(
         while grow(axis, 2 * block[axis], 2 * math.prod(block) <= _PIXELS):
             pass
     return block
-
-
-def boxes(whole: Box, block: Sequence[int]) -> Iterator[Box]:
-    spans = (
-        [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
-        for span, step in zip(whole, block, strict=True)
-    )
-    return product(*spans)
-
-
-def sides(box: Box) -> list[int]:
-    return [span.stop - span.start for span in box]

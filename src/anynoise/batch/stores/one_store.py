@@ -8,29 +8,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from anynoise.batch.axes import settle_axes
-from anynoise.batch.denoising import NO_COLOUR, result_of
-from anynoise.batch.neighbours import require_axis
-from anynoise.batch.options import Options
-from anynoise.batch.overlap import Turns
-from anynoise.batch.planning import Job
+from anynoise.batch.images import image_of, require_axis, result_of, settings_for
+from anynoise.batch.options import Job, Options
+from anynoise.batch.sharing import SharedResources
 from anynoise.batch.stores.draft import drafting, require_writable
-from anynoise.batch.stores.grid import block_shape, boxes
+from anynoise.batch.stores.grid import block_shape
 from anynoise.batch.stores.sampling import show_planes
 from anynoise.batch.stores.scheduling import BLOCKS_AT_ONCE, Watch, scheduling
 from anynoise.batch.stores.tasks import Copy, Denoise, Shrink, Stored, Task
-from anynoise.engine.blocks import Reach, result_type
-from anynoise.errors import InputError
+from anynoise.engine.pipeline import Pipeline, dry_run
+from anynoise.engine.tiling import each_tile
 from anynoise.formats import Stack
-from anynoise.formats.guard import blaming
+from anynoise.formats.guard import read_as
 from anynoise.formats.opening import require_within
 from anynoise.formats.zarr.hierarchy import Hierarchy, Node
 from anynoise.formats.zarr.images import Image, Level, find_images
 from anynoise.models.loading import portable
+from anynoise.notes import note
 
 _FILES_PER_COPY = 256
 
@@ -39,8 +37,7 @@ _FILES_PER_COPY = 256
 class StoreRun:
     job: Job
     options: Options
-    turns: Turns
-    note: Callable[[str], None]
+    shared: SharedResources
     progress: Callable[[float], None]  # is told of each fraction finished of what was left to do
 
     def run(self) -> list[Stack]:
@@ -49,18 +46,18 @@ class StoreRun:
         # A run may take days, and the model's file may change meanwhile or be out of a worker's sight.
         settings = replace(self.options.settings, model=portable(self.options.settings.model))
         self.options = options = replace(self.options, settings=settings)
-        with blaming(source, "Zarr"):
+        with read_as(source, "Zarr"):
             self._store = Hierarchy(source.absolute() if isinstance(source, Path) else source)
             self._images = find_images(self._store)
         self._settle()
         require_writable(self.job.output, source, options.overwrite)  # before the survey, which can be long
         rebuilt = {path for image in self._images for path in image.paths}
-        with blaming(source, "Zarr"):
+        with read_as(source, "Zarr"):
             dtype = None if settings.dtype is None else np.dtype(settings.dtype)
             documents = self._store.rewritten(rebuilt, dtype, self._record)
             identity, self._others = self._survey(rebuilt)
         with (
-            self.turns.room_for(sum(image.stack.nbytes for image in self._images)),
+            self.shared.room_for(sum(image.stack.nbytes for image in self._images)),
             scheduling(options.scheduler, settings) as schedule,
             drafting(self.job.output, source, options.overwrite, identity) as self._draft,
         ):
@@ -68,9 +65,7 @@ class StoreRun:
             stages = range(1 + max(len(image.levels) for image in self._images))
             left = self._weight_left(stages)
             self._draft.save()
-            watch = Watch(
-                self.turns, lambda weight: self.progress(weight / left), self._draft.note_done, self.note
-            )
+            watch = Watch(self.shared, lambda weight: self.progress(weight / left), self._draft.note_done)
             numbers = count()
             for stage in stages:
                 numbered = ((next(numbers), task) for task in self._tasks(stage))
@@ -82,29 +77,20 @@ class StoreRun:
     def _settle(self) -> None:
         """Fix the axes, and refuse what cannot be done, before anything is written."""
         settings = self.options.settings
-        stacks = settle_axes([i.stack for i in self._images], self.options.axes, self.note, settings.across)
+        stacks = settle_axes([i.stack for i in self._images], self.options.axes, settings.across)
         if settings.across:
-            require_axis(stacks, settings.across, self.note)
+            require_axis(stacks, settings.across)
         for image, stack in zip(self._images, stacks, strict=True):
             image.stack = stack = replace(stack, axes=stack.axes.replace("S", "C")) if stack.apart else stack
-            if None not in (stack.nodata, settings.nodata) and stack.nodata != settings.nodata:
-                raise InputError(f"its own missing value is {stack.nodata:g}, so --nodata cannot be another.")
-            result_type(stack.dtype, stack.shape, stack.axes, replace(settings, **self._changes(stack)))
             require_within(self.job.source, self._least_plane(image), self.options.max_pixels)
-            if settings.colour_only and stack.size("S") < 3:
-                self.note(NO_COLOUR)
         nodes = self._store.nodes
         if not nodes[""].is_array and not any("multiscales" in node.ome for node in nodes.values()):
-            self.note(f"These arrays were taken for images: {', '.join(i.node.path for i in self._images)}.")
+            note(f"These arrays were taken for images: {', '.join(i.node.path for i in self._images)}.")
         if settings.dtype and "OME" in nodes:
-            self.note("OME/METADATA.ome.xml was copied, and still names the old pixel type.")
+            note("OME/METADATA.ome.xml was copied, and still names the old pixel type.")
 
-    def _changes(self, stack: Stack) -> dict[str, Any]:
-        settings = self.options.settings
-        return {
-            "across": settings.across if settings.across and settings.across in stack.axes else None,
-            "nodata": stack.nodata if settings.nodata is None else settings.nodata,
-        }
+    def _pipeline(self, image: Image) -> Pipeline:
+        return dry_run(image_of(image.stack), settings_for(image.stack, self.options.settings))
 
     def _survey(self, rebuilt: set[str]) -> tuple[str, list[str]]:
         """A digest of the settings and of every file's version, and the files that are only copied."""
@@ -115,7 +101,7 @@ class StoreRun:
         facts = (self._record, numbers, self._store.folder.address)
         digest, others = hashlib.sha256(ascii(facts).encode()), []
         for key, stamp in self._store.folder.files():
-            self.turns.check()
+            self.shared.check()
             digest.update(ascii((key, stamp)).encode())
             parents = accumulate(key.split("/")[:-1], lambda parent, name: f"{parent}/{name}")
             if key not in self._store.documents and rebuilt.isdisjoint(("", *parents)):
@@ -128,7 +114,7 @@ class StoreRun:
             weights[number in self._draft.ledger] += task.weight
         left, done = weights
         if done:
-            self.note(f"It resumed a run that was {math.floor(100 * done / (done + left))}% done.")
+            note(f"It resumed a run that was {math.floor(100 * done / (done + left))}% done.")
         return left
 
     def _tasks(self, stage: int) -> Iterator[Task]:
@@ -144,7 +130,7 @@ class StoreRun:
     def _unit(self, image: Image) -> list[int]:
         """The smallest block."""
         array, stack = image.node.array, image.stack
-        whole = "S" if Reach.of(self.options.settings).local else "SYX"
+        whole = "S" if self._pipeline(image).reach.local else "SYX"
         sizes = zip(stack.axes, array.shards or array.chunks, stack.shape, strict=True)
         return [length if axis in whole else min(step, length) for axis, step, length in sizes]
 
@@ -154,9 +140,8 @@ class StoreRun:
         )
 
     def _denoising(self, image: Image) -> Iterator[Task]:
-        node, stack, changes = image.node, image.stack, self._changes(image.stack)
-        settings = replace(self.options.settings, **changes)
-        reach, budget = Reach.of(settings), settings.memory_bytes
+        node, stack, pipeline = image.node, image.stack, self._pipeline(image)
+        settings, reach, budget = pipeline.settings, pipeline.reach, pipeline.settings.memory_bytes
         margins = [reach.halo if a in "YX" else reach.planes * (a == settings.across) for a in stack.axes]
 
         def held(block: Sequence[int]) -> int:
@@ -168,10 +153,16 @@ class StoreRun:
             stack.shape, self._unit(image), stack.axes, lambda b: held(b) <= budget // 2, settings.tile
         )
         shape = self._draft.ledger.blocks.setdefault(node.path, shape)
-        changes["memory"] = budget - min(held(shape), budget // 2)
-        source, target = Stored(node.folder, node.path, node.metadata), self._written(node)
-        for box in boxes(tuple(slice(0, side) for side in stack.shape), shape):
-            yield Denoise(self._draft.claim, source, node.key, target, stack.axes, changes, box)
+        memory, target = budget - min(held(shape), budget // 2), self._written(node)
+        source = replace(
+            image_of(stack),
+            read=Stored(node.folder, node.path, node.metadata).read,
+            limits=result_of(stack, settings).limits,
+        )
+        for box in each_tile(source.whole, shape):
+            yield Denoise(
+                self._draft.claim, node.folder, node.key, source, target, settings.across, memory, box
+            )
 
     def _shrinking(self, stack: Stack, level: Level) -> Iterator[Task]:
         array, settings = level.node.array, self.options.settings
@@ -186,11 +177,10 @@ class StoreRun:
             )
 
         shape = self._draft.ledger.blocks.setdefault(level.node.path, grown(array.shards or array.chunks))
+        nodata = stack.nodata if settings.nodata is None else settings.nodata
         larger, target, piece = self._written(level.larger), self._written(level.node), grown(array.chunks)
-        for box in boxes(tuple(slice(0, side) for side in array.shape), shape):
-            yield Shrink(
-                self._draft.claim, larger, target, level.steps, self._changes(stack)["nodata"], piece, box
-            )
+        for box in each_tile(tuple(slice(0, side) for side in array.shape), shape):
+            yield Shrink(self._draft.claim, larger, target, level.steps, nodata, piece, box)
 
     def _written(self, node: Node) -> Stored:
         return Stored(self._draft.claim.folder, node.path, json.loads(self._draft.documents[node.key]))

@@ -9,7 +9,7 @@ import numpy as np
 from anynoise.batch.options import PieceWatcher
 from anynoise.engine.tiling import evenly_spaced
 from anynoise.formats import Stack
-from anynoise.formats.guard import blaming
+from anynoise.formats.guard import read_as
 from anynoise.formats.places import Place
 from anynoise.formats.zarr.hierarchy import Hierarchy
 from anynoise.formats.zarr.images import find_images
@@ -22,7 +22,7 @@ def show_planes(before: Stack, output: Place, watch: Callable[[Stack], PieceWatc
     """Of the first image: evenly spaced planes and the middle one, in each channel."""
     if math.prod(before.with_whole_planes().piece_shape) > _LARGEST_PLANE * min(before.size("S"), 4):
         return
-    with blaming(output, "Zarr"):
+    with read_as(output, "Zarr"):
         after = replace(find_images(Hierarchy(output))[0].stack, axes=before.axes).with_whole_planes()
     before = before.with_whole_planes()
     channels = before.pieces_by_channel()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from threading import Event, Lock
 from typing import Any
@@ -15,11 +15,11 @@ from typing import Any
 import dask.threaded
 
 from anynoise._version import __version__
-from anynoise.batch.notes import divert_warnings, listener
-from anynoise.batch.overlap import StoppedError, Turns
-from anynoise.batch.stores.tasks import Bench, Task
-from anynoise.engine import Settings
+from anynoise.batch.sharing import SharedResources, StoppedError
+from anynoise.batch.stores.tasks import Task, TaskContext
 from anynoise.errors import AnynoiseError, InputError, needs_extra
+from anynoise.notes import listening, note
+from anynoise.settings import Settings
 
 # One block is read or written while another is in the engine, which uses every core.
 BLOCKS_AT_ONCE = 2
@@ -33,10 +33,9 @@ Numbered = Iterator[tuple[int, Task]]
 class Watch:
     """What a scheduler reports to."""
 
-    turns: Turns
+    shared: SharedResources
     advance: Callable[[float], None]  # is told of weight finished
     done: Callable[[int], None]
-    note: Callable[[str], None]
 
 
 @contextmanager
@@ -59,7 +58,7 @@ def scheduling(address: str | None, settings: Settings) -> Iterator[Callable[[Nu
         settings = replace(settings, threads=settings.threads or 1)
         # As a task, the weights travel once, and outlive any worker that held them.
         yield partial(
-            _run_on_cluster, client, client.submit(Bench, settings, key=f"bench-{uuid.uuid4().hex}")
+            _run_on_cluster, client, client.submit(TaskContext, settings, key=f"context-{uuid.uuid4().hex}")
         )
 
 
@@ -71,14 +70,14 @@ def _run_here(settings: Settings, tasks: Numbered, watch: Watch) -> None:
 
         def progress(fraction: float) -> None:
             nonlocal left
-            watch.turns.check()
+            watch.shared.check()
             if over.is_set():
                 raise StoppedError
             left -= fraction
             watch.advance(fraction * task.weight)
 
         progress(0)
-        task(Bench(settings, watch.turns.engine, progress))
+        task(TaskContext(settings, watch.shared.engine, progress))
         with reporting:
             watch.done(number)
         progress(left)
@@ -92,19 +91,19 @@ def _run_here(settings: Settings, tasks: Numbered, watch: Watch) -> None:
             over.set()
 
 
-def _run_on_cluster(client: Any, bench: Any, tasks: Numbered, watch: Watch) -> None:
+def _run_on_cluster(client: Any, context: Any, tasks: Numbered, watch: Watch) -> None:
     name = f"anynoise-{uuid.uuid4().hex}"
     running: dict[Any, tuple[int, float]] = {}
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     while True:
-        watch.turns.check()
+        watch.shared.check()
         # Workers come and go.
         threads = client.scheduler_info(n_workers=0)["total_threads"] if finished.empty() else 0
         if some := dict(islice(tasks, max(0, _TASKS_PER_THREAD * max(threads, 2) - len(running)))):
-            # Sent one by one, they would all be given to the worker that holds `bench`.
+            # Sent one by one, they would all be given to the worker that holds `context`.
             keys = [(name, number) for number in some]
             futures = client.map(
-                _run_on_worker, list(some.values()), key=keys, bench=bench, version=__version__
+                _run_on_worker, list(some.values()), key=keys, context=context, version=__version__
             )
             for future, (number, task) in zip(futures, some.items(), strict=True):
                 running[future] = number, task.weight
@@ -117,7 +116,7 @@ def _run_on_cluster(client: Any, bench: Any, tasks: Numbered, watch: Watch) -> N
             continue
         number, weight = running.pop(future)
         for text in _result(future):
-            watch.note(text)
+            note(text)
         watch.done(number)
         watch.advance(weight)
 
@@ -136,16 +135,11 @@ def _result(future: Any) -> list[str]:
         ) from error
 
 
-def _run_on_worker(task: Task, bench: Bench, version: str) -> list[str]:
+def _run_on_worker(task: Task, context: TaskContext, version: str) -> list[str]:
     """Returns the notes."""
     if version != __version__:
         raise AnynoiseError(f"A worker has anynoise {__version__}, not {version}. Install the same on all.")
-    _divert_once()
-    notes: list[str] = []
-    context = copy_context()
-    context.run(listener.set, notes.append)
-    context.run(task, bench)
-    return list(dict.fromkeys(notes))
-
-
-_divert_once = cache(divert_warnings)
+    notes: dict[str, None] = {}
+    with listening(notes.setdefault):
+        task(context)
+    return list(notes)

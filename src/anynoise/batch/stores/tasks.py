@@ -1,7 +1,6 @@
 """The steps of a run. Each reads and writes for itself, on any machine, and may safely be done twice."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -9,20 +8,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from anynoise.batch.denoising import warn_of_saturation
 from anynoise.batch.stores.draft import Claim
-from anynoise.batch.stores.grid import boxes, sides
-from anynoise.engine import Settings
-from anynoise.engine.blocks import denoise_block
-from anynoise.engine.tiling import Box, within
-from anynoise.errors import AnynoiseWarning
+from anynoise.engine.image import Image
+from anynoise.engine.pipeline import Pipeline
+from anynoise.engine.tiling import Box, area, each_tile, sides, within
 from anynoise.formats.averaging import average
-from anynoise.formats.guard import blaming
+from anynoise.formats.guard import read_as
 from anynoise.formats.zarr.folder import Folder
+from anynoise.settings import Settings
 
 
 @dataclass(frozen=True)
-class Bench:
+class TaskContext:
     """What a task is given where it runs."""
 
     settings: Settings
@@ -35,7 +32,7 @@ class Task(Protocol):
     def weight(self) -> float:
         """Its rough cost, in pixels denoised."""
 
-    def __call__(self, bench: Bench) -> None: ...
+    def __call__(self, context: TaskContext) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Stored:
     metadata: dict[str, Any]
 
     def read(self, box: Box) -> np.ndarray:
-        with blaming(self.folder.place, "Zarr"):
+        with read_as(self.folder.place, "Zarr"):
             return np.asarray(self.folder.array(self.path, self.metadata)[box])
 
     def write(self, claim: Claim, box: Box, pixels: np.ndarray) -> None:
@@ -58,32 +55,25 @@ class Stored:
 @dataclass(frozen=True)
 class Denoise:
     claim: Claim
-    source: Stored
+    source: Folder
     witness: str  # a file of the input: where that is out of sight, Zarr would read fill values
+    image: Image
     target: Stored
-    axes: str
-    changes: dict[str, Any]  # to the settings, for this image
+    across: str | None
+    memory: int
     box: Box
 
     @property
     def weight(self) -> float:
-        return math.prod(sides(self.box))
+        return area(self.box)
 
-    def __call__(self, bench: Bench) -> None:
-        settings = replace(bench.settings, **self.changes)
-        with blaming(self.source.folder.place, "Zarr"):
-            self.source.folder.read(self.witness)
-
-        def read(box: Box) -> np.ndarray:
-            pixels = self.source.read(box)
-            dtype = np.dtype(settings.dtype or pixels.dtype)
-            warn_of_saturation(pixels, dtype, lambda text: warnings.warn(text, AnynoiseWarning, stacklevel=1))
-            return pixels
-
-        shape = tuple(self.source.metadata["shape"])
-        pixels = denoise_block(
-            read, shape, self.box, self.axes, settings, turn=bench.engine, progress=bench.progress
-        )
+    def __call__(self, context: TaskContext) -> None:
+        with read_as(self.source.place, "Zarr"):
+            self.source.read(self.witness)
+        settings, work = replace(context.settings, across=self.across), self.image.pixels_in(self.box)
+        pipeline = Pipeline(self.image, settings, self.memory).fetched(self.box)
+        with context.engine:
+            pixels = pipeline.run(self.box, lambda count: context.progress(count / work))
         self.target.write(self.claim, self.box, pixels)
 
 
@@ -99,11 +89,11 @@ class Shrink:
 
     @property
     def weight(self) -> float:
-        return math.prod(sides(self.box)) * math.prod(many / few for many, few in self.steps) / 20
+        return area(self.box) * math.prod(many / few for many, few in self.steps) / 20
 
-    def __call__(self, bench: Bench) -> None:
+    def __call__(self, context: TaskContext) -> None:
         small = None
-        for piece in boxes(self.box, self.piece):
+        for piece in each_tile(self.box, self.piece):
             edges = [
                 np.minimum(np.arange(span.start, span.stop + 1) * many // few, side)
                 for span, (many, few), side in zip(
@@ -127,10 +117,10 @@ class Copy:
     def weight(self) -> float:
         return 1000 * len(self.keys)
 
-    def __call__(self, bench: Bench) -> None:
+    def __call__(self, context: TaskContext) -> None:
         for key in self.keys:
-            with blaming(self.source.place, "Zarr"):
+            with read_as(self.source.place, "Zarr"):
                 data = self.source.read(key)
             with self.claim.held():
                 self.claim.folder.write(key, data)
-            bench.progress(1 / len(self.keys))
+            context.progress(1 / len(self.keys))

@@ -10,7 +10,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from anynoise.formats import photoshop
 from anynoise.formats.binary import read_at
-from anynoise.formats.guard import DamageError, blaming
+from anynoise.formats.guard import DamageError, read_as
 from anynoise.formats.ifd import ASCII, SHORT, Directory, IfdReader, IfdWriter, maker_note
 from anynoise.formats.source import Edit
 from anynoise.formats.stack import Stack
@@ -126,7 +126,7 @@ class Rewrite:
                 page.put(tags.PHOTOMETRIC_TAG, SHORT, [PHOTOMETRIC.MINISBLACK])
 
     def _old_segments(self, offset: int) -> Iterator[bytes]:
-        with blaming(Path(self.directories.file.name), "TIFF"):
+        with read_as(Path(self.directories.file.name), "TIFF"):
             page = self.directories.read(offset)
             offsets, counts = (page.numbers(code) for code in segment_tags(page))
             if len(offsets) != len(counts) or max(counts) > self.directories.size:

@@ -1,16 +1,15 @@
 """Whether the compiled layers run a model file, and if not, why."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 
-from anynoise.errors import AnynoiseWarning
 from anynoise.models.info import WEIGHT_PREFIX, ModelInfo
 from anynoise.models.native import format_1
 from anynoise.models.native.graph import read_weights
 from anynoise.models.native.libraries import libraries
 from anynoise.models.native.program import Program
+from anynoise.notes import note
 
 RunGraph = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
@@ -37,9 +36,5 @@ def choose_runner(data: bytes, info: ModelInfo, run_graph: RunGraph) -> tuple[Pr
         AssertionError,
     ):  # Another tool has renamed or reshaped something.
         pass
-    warnings.warn(
-        f"The model {info.name} runs on ONNX Runtime, which is slower: its graph has been changed.",
-        AnynoiseWarning,
-        stacklevel=2,
-    )
+    note(f"The model {info.name} runs on ONNX Runtime, which is slower: its graph has been changed.")
     return None, "ONNX Runtime (the graph differs from the list of operations)"

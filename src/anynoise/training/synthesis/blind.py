@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from anynoise.rounding import round_up
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, instruments, noises
 from anynoise.training.synthesis.filters import clouds, crop, to_grey
@@ -20,7 +20,7 @@ _BLANKED_SHARE = 0.025
 
 
 class Ingredient(NamedTuple):
-    noise: Callable[[Tensor, Dice], noises.Pair]
+    noise: Callable[[Tensor, Draws], noises.Pair]
     scenes: Mapping[Scene, float]
     colour_share: float
     grey_share: float
@@ -63,13 +63,13 @@ def blind_pairs(
     side: int,
     channels: int,
     grey_share: float,
-    dice: Dice,
+    draws: Draws,
     chart_share: float = 0,
 ) -> noises.Pair:
     """n shuffled pairs. For a colour network, grey patches fill three equal channels."""
     shares = [(row.colour_share * (1 - grey_share), row.grey_share * grey_share) for row in MIX]
     shares.append((100 * chart_share / (1 - chart_share) * (channels == 3), 0))
-    counts = dice.split(n, [share for pair in shares for share in pair])
+    counts = draws.split(n, [share for pair in shares for share in pair])
     rows = (*MIX, _CHARTS)
     groups = list(zip([(row, grey) for row in rows for grey in (False, True)], counts, strict=True))
 
@@ -79,23 +79,25 @@ def blind_pairs(
         if not wanted:
             continue
         sizes = [count for *_, count in wanted]
-        clean = draw(scenes, pictures, sum(sizes), with_margin(side), dice).split(sizes)
+        clean = draw(scenes, pictures, sum(sizes), with_margin(side), draws).split(sizes)
         for (row, grey, _), x in zip(wanted, clean, strict=True):
             # A camera sees colour, even for a picture that ends up grey.
-            pair = row.noise(to_grey(x) if grey and scenes is not THROUGH_A_LENS else x, dice)
+            pair = row.noise(to_grey(x) if grey and scenes is not THROUGH_A_LENS else x, draws)
             if grey and scenes is THROUGH_A_LENS:
                 pair = to_grey(pair[0]), to_grey(pair[1])
-            pairs.append(crop(torch.cat([part.expand(-1, channels, -1, -1) for part in pair], 1), side, dice))
-    noisy, target = _partly_blanked(torch.cat(pairs)[dice.order(n)], dice).chunk(2, 1)
+            pairs.append(
+                crop(torch.cat([part.expand(-1, channels, -1, -1) for part in pair], 1), side, draws)
+            )
+    noisy, target = _partly_blanked(torch.cat(pairs)[draws.order(n)], draws).chunk(2, 1)
     return noisy, target
 
 
-def _partly_blanked(pairs: Tensor, dice: Dice) -> Tensor:
+def _partly_blanked(pairs: Tensor, draws: Draws) -> Tensor:
     """A few get a constant region, as masks and borders leave, which says nothing of the noise beside it."""
-    n, side = int(_BLANKED_SHARE * len(pairs) + dice.host.random()), pairs.shape[-1]
+    n, side = int(_BLANKED_SHARE * len(pairs) + draws.host.random()), pairs.shape[-1]
     if n:
-        blank = clouds(n, side, dice, 12, 40) > dice.uniform(n, 0, 1.2)
-        value = dice.sometimes(0.3, dice.uniform(n, 0.3, 2).clamp_max(1), 0)
-        chosen = dice.order(len(pairs))[:n]
+        blank = clouds(n, side, draws, 12, 40) > draws.uniform(n, 0, 1.2)
+        value = draws.sometimes(0.3, draws.uniform(n, 0.3, 2).clamp_max(1), 0)
+        chosen = draws.order(len(pairs))[:n]
         pairs[chosen] = torch.where(blank, value, pairs[chosen])
     return pairs

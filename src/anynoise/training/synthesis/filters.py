@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 
 _LUMA_CHROMA = ((0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312))
 _CHROMA_LUMA = ((1, 0, 1.402), (1, -0.344136, -0.714136), (1, 1.772, 0))
@@ -40,18 +40,18 @@ def unit(x: Tensor) -> Tensor:
     return x * (x.square().mean((1, 2, 3), keepdim=True) + 1e-20).rsqrt()
 
 
-def clouds(n: int, side: int, dice: Dice, finest: float, coarsest: float) -> Tensor:
+def clouds(n: int, side: int, draws: Draws, finest: float, coarsest: float) -> Tensor:
     """A smooth random field of unit size."""
-    return unit(blur(dice.normal(n, 1, side, side), dice.log_uniform(n, finest, coarsest)))
+    return unit(blur(draws.normal(n, 1, side, side), draws.log_uniform(n, finest, coarsest)))
 
 
-def back_projected(seed: Tensor, dice: Dice) -> Tensor:
+def back_projected(seed: Tensor, draws: Draws) -> Tensor:
     """A CT scanner's ramp filter under a window, stronger along the rays that met most tissue."""
     n, (down, across) = len(seed), frequencies(seed)
     radius, angle = torch.hypot(down, across), torch.atan2(down, across)
-    rays = torch.exp(dice.uniform(n, 0, 1.2) * torch.cos(2 * angle + dice.uniform(n, 0, 6.283)))
-    window = torch.exp(-((radius / dice.uniform(n, 0.13, 0.5)) ** dice.uniform(n, 2, 4)))
-    return filtered(seed, radius ** dice.uniform(n, 0.4, 0.8) * window * rays)
+    rays = torch.exp(draws.uniform(n, 0, 1.2) * torch.cos(2 * angle + draws.uniform(n, 0, 6.283)))
+    window = torch.exp(-((radius / draws.uniform(n, 0.13, 0.5)) ** draws.uniform(n, 2, 4)))
+    return filtered(seed, radius ** draws.uniform(n, 0.4, 0.8) * window * rays)
 
 
 def recolour(x: Tensor, matrix: Tensor) -> Tensor:
@@ -75,17 +75,17 @@ def as_saved(x: Tensor) -> Tensor:
     return (x.clamp(0, 1) * 255).round() / 255
 
 
-def crop(x: Tensor, side: int, dice: Dice) -> Tensor:
+def crop(x: Tensor, side: int, draws: Draws) -> Tensor:
     """The middle of each patch, moved by up to 4 pixels so that no grid keeps its phase."""
     n, channels, full, _ = x.shape
     lines = (
-        (full - side) // 2 - 4 + (8 * dice.random(2, n, 1, 1)).long() + torch.arange(side, device=x.device)
+        (full - side) // 2 - 4 + (8 * draws.random(2, n, 1, 1)).long() + torch.arange(side, device=x.device)
     )
     index = (lines[0][..., None] * full + lines[1][..., None, :]).flatten(2)
     return x.flatten(2).gather(2, index.expand(-1, channels, -1)).view(n, channels, side, side)
 
 
-def jpeg(x: Tensor, quality: Tensor, dice: Dice) -> Tensor:
+def jpeg(x: Tensor, quality: Tensor, draws: Draws) -> Tensor:
     """What JPEG loses: coarser steps for finer cosines, and often half of the chroma's resolution."""
     n = len(x)
     index = torch.arange(8, device=x.device)
@@ -110,5 +110,5 @@ def jpeg(x: Tensor, quality: Tensor, dice: Dice) -> Tensor:
     full = quantise(chroma, chroma_table)
     for share, factor in ((0.6, (1, 2)), (0.4, (2, 2))):
         reduced = quantise(F.avg_pool2d(chroma, factor), chroma_table)
-        full = torch.where(dice.chance(n, share), F.interpolate(reduced, x.shape[2:], mode="bilinear"), full)
+        full = torch.where(draws.chance(n, share), F.interpolate(reduced, x.shape[2:], mode="bilinear"), full)
     return as_saved(to_rgb(torch.cat([quantise(luma, luma_table), full], 1)))

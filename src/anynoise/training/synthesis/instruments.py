@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.synthesis.filters import back_projected, blur, filtered, frequencies, unit
 from anynoise.training.synthesis.noises import Pair
 
@@ -16,131 +16,133 @@ _NOISE, _GROUND = 0.08, 0.4
 _STRATA = 12
 
 
-def microscope(x: Tensor, dice: Dice) -> Pair:
+def microscope(x: Tensor, draws: Draws) -> Pair:
     """Photons, electrons or neutrons, counted behind a lens."""
-    return counted(_optics(x, dice, 3), dice)
+    return counted(_optics(x, draws, 3), draws)
 
 
-def telescope(x: Tensor, dice: Dice) -> Pair:
+def telescope(x: Tensor, draws: Draws) -> Pair:
     """Its stars come drawn with their blur. Sparse counts are rare, since spread out they look like stars."""
-    return counted(x, dice, sparse=0.03)
+    return counted(x, draws, sparse=0.03)
 
 
-def counted(x: Tensor, dice: Dice, sparse: float = 0.13) -> Pair:
+def counted(x: Tensor, draws: Draws, sparse: float = 0.13) -> Pair:
     n = len(x)
-    typical = dice.sometimes(sparse, dice.log_uniform(n, 0.02, 1.5), dice.log_uniform(n, 1.5, 1500))
+    typical = draws.sometimes(sparse, draws.log_uniform(n, 0.02, 1.5), draws.log_uniform(n, 1.5, 1500))
     x = x.clamp_min(0) * typical / (_mean(x) + 1e-6)
-    counts = dice.poisson(x)
+    counts = draws.poisson(x)
     # A multiplier gives each count a gain of its own.
-    excess = torch.log1p(dice.sometimes(0.35, dice.uniform(n, 0.1, 1), 0) / counts.clamp_min(1))
-    noise = counts * torch.exp(excess.sqrt() * dice.normal(*x.shape) - excess / 2) - x
-    x, noise = _detector(x, noise, dice)
-    read = dice.sometimes(0.55, dice.log_uniform(n, 0.05, 2), 0) * _size(noise)
+    excess = torch.log1p(draws.sometimes(0.35, draws.uniform(n, 0.1, 1), 0) / counts.clamp_min(1))
+    noise = counts * torch.exp(excess.sqrt() * draws.normal(*x.shape) - excess / 2) - x
+    x, noise = _detector(x, noise, draws)
+    read = draws.sometimes(0.55, draws.log_uniform(n, 0.05, 2), 0) * _size(noise)
     deviation = (_size(noise) ** 2 * x.clamp_min(0) / typical + read**2).sqrt()
-    return _storage(x, noise + read * _readout(x, dice), deviation, dice, logarithmic=0.04)
+    return _storage(x, noise + read * _readout(x, draws), deviation, draws, logarithmic=0.04)
 
 
-def coherent(x: Tensor, dice: Dice) -> Pair:
+def coherent(x: Tensor, draws: Draws) -> Pair:
     """The speckle of radar, ultrasound and optical coherence tomography."""
     n, channels, side, _ = x.shape
     # Echoes span decades, over a floor that speckles too.
-    x = _optics(x, dice, 2).clamp_min(0)
-    x = (x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)) ** dice.uniform(n, 1, 4) + dice.log_uniform(
+    x = _optics(x, draws, 2).clamp_min(0)
+    x = (x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)) ** draws.uniform(n, 1, 4) + draws.log_uniform(
         n, 0.001, 0.1
     )
-    width = dice.sometimes(0.65, dice.uniform(n, 0.3, 1.2), 0.1)
-    looks = dice.sometimes(0.5, dice.uniform(n, 1, 5).floor(), 1)
-    fields = blur(dice.normal(n, 8, side, side), width, dice.sometimes(0.6, dice.uniform(n, 0.1, 1.2), width))
+    width = draws.sometimes(0.65, draws.uniform(n, 0.3, 1.2), 0.1)
+    looks = draws.sometimes(0.5, draws.uniform(n, 1, 5).floor(), 1)
+    fields = blur(
+        draws.normal(n, 8, side, side), width, draws.sometimes(0.6, draws.uniform(n, 0.1, 1.2), width)
+    )
     used = torch.arange(8, device=x.device).view(1, 8, 1, 1) < 2 * looks
     speckle = (used * unit(fields).square()).sum(1, keepdim=True) / (2 * looks)
-    return _storage(x, x * (speckle - 1).expand(-1, channels, -1, -1), x, dice, logarithmic=0.55, root=0.55)
+    return _storage(x, x * (speckle - 1).expand(-1, channels, -1, -1), x, draws, logarithmic=0.55, root=0.55)
 
 
-def tomograph(x: Tensor, dice: Dice) -> Pair:
+def tomograph(x: Tensor, draws: Draws) -> Pair:
     """A slice that was reconstructed from rays."""
     n = len(x)
-    x = _optics(x, dice, 1.5)
-    level = dice.log_uniform(n, 0.004, 0.11) * (1 + dice.uniform(n, 0, 1.5) * blur(x, 12))
-    return _storage(x, level * unit(back_projected(dice.normal(*x.shape), dice)), level, dice)
+    x = _optics(x, draws, 1.5)
+    level = draws.log_uniform(n, 0.004, 0.11) * (1 + draws.uniform(n, 0, 1.5) * blur(x, 12))
+    return _storage(x, level * unit(back_projected(draws.normal(*x.shape), draws)), level, draws)
 
 
-def resonance(x: Tensor, dice: Dice) -> Pair:
+def resonance(x: Tensor, draws: Draws) -> Pair:
     """The magnitude of a complex signal that was cut off in frequency, as in MRI. Its floor stays raised."""
     n = len(x)
     down, across = (along.abs() for along in frequencies(x))
-    edge = dice.sometimes(0.5, dice.uniform(n, 0.25, 0.5), 1)
-    window = torch.sigmoid(dice.log_uniform(n, 10, 100) * (edge - torch.maximum(down, across)))
-    x = filtered(_optics(x, dice, 1), window)
-    level = dice.log_uniform(n, 0.01, 0.2)
-    real, imaginary = (level * unit(filtered(dice.normal(*x.shape), window)) for _ in range(2))
+    edge = draws.sometimes(0.5, draws.uniform(n, 0.25, 0.5), 1)
+    window = torch.sigmoid(draws.log_uniform(n, 10, 100) * (edge - torch.maximum(down, across)))
+    x = filtered(_optics(x, draws, 1), window)
+    level = draws.log_uniform(n, 0.01, 0.2)
+    real, imaginary = (level * unit(filtered(draws.normal(*x.shape), window)) for _ in range(2))
     ratio = (x / level) ** 2 / 4
     bessel = (1 + 2 * ratio) * torch.special.i0e(ratio) + 2 * ratio * torch.special.i1e(ratio)
     mean = level * (torch.pi / 2) ** 0.5 * bessel
-    return _storage(mean, torch.hypot(x + real, imaginary) - mean, level, dice)
+    return _storage(mean, torch.hypot(x + real, imaginary) - mean, level, draws)
 
 
-def _optics(x: Tensor, dice: Dice, widest: float) -> Tensor:
+def _optics(x: Tensor, draws: Draws, widest: float) -> Tensor:
     """A blur, haze from out of focus, and a ground that takes the contrast away."""
     n = len(x)
-    x = blur(x, dice.sometimes(0.75, dice.log_uniform(n, 0.5, widest), 0.1))
-    x = torch.lerp(x, blur(x, dice.log_uniform(n, 3, 12)), dice.sometimes(0.3, dice.uniform(n, 0, 0.8), 0))
-    return torch.lerp(_mean(x), x, dice.sometimes(0.33, dice.log_uniform(n, 0.04, 0.7), 1))
+    x = blur(x, draws.sometimes(0.75, draws.log_uniform(n, 0.5, widest), 0.1))
+    x = torch.lerp(x, blur(x, draws.log_uniform(n, 3, 12)), draws.sometimes(0.3, draws.uniform(n, 0, 0.8), 0))
+    return torch.lerp(_mean(x), x, draws.sometimes(0.33, draws.log_uniform(n, 0.04, 0.7), 1))
 
 
-def _detector(x: Tensor, noise: Tensor, dice: Dice) -> Pair:
+def _detector(x: Tensor, noise: Tensor, draws: Draws) -> Pair:
     """Spreads each count: around a narrow core, along the scan, or as a colour mosaic turned grey does."""
     n = len(x)
     down, across = frequencies(x)
 
     def gaussian(narrowest: float, widest: float) -> Tensor:
         return torch.exp(
-            -2 * (torch.pi * dice.log_uniform(n, narrowest, widest)) ** 2 * (down**2 + across**2)
+            -2 * (torch.pi * draws.log_uniform(n, narrowest, widest)) ** 2 * (down**2 + across**2)
         )
 
-    core = dice.sometimes(0.5, gaussian(0.3, 1), 1)
+    core = draws.sometimes(0.5, gaussian(0.3, 1), 1)
     # A scintillator's tails hold many times the light of its core.
-    outside = dice.sometimes(0.85, dice.log_uniform(n, 0.3, 20), 0)
+    outside = draws.sometimes(0.85, draws.log_uniform(n, 0.3, 20), 0)
     tails = (core + outside * gaussian(0.7, 3)) / (1 + outside)
-    lag = dice.sometimes(0.8, dice.uniform(n, -0.15, 0.6), dice.uniform(n, 0.6, 0.95))
-    scan = torch.where(dice.chance(n, 0.85), across, down)
-    trail = 1 + dice.uniform(n, 0.4, 1) * ((1 - lag) / (1 - lag * torch.exp(-2j * torch.pi * scan)) - 1)
-    kind = dice.uniform(n)
+    lag = draws.sometimes(0.8, draws.uniform(n, -0.15, 0.6), draws.uniform(n, 0.6, 0.95))
+    scan = torch.where(draws.chance(n, 0.85), across, down)
+    trail = 1 + draws.uniform(n, 0.4, 1) * ((1 - lag) / (1 - lag * torch.exp(-2j * torch.pi * scan)) - 1)
+    kind = draws.uniform(n)
     response = torch.where(kind < 0.3, tails, torch.where(kind < 0.42, trail, 1))
     spread = torch.where(kind < 0.42, filtered(noise, response), noise)
-    return filtered(x, response), torch.where(kind > 0.85, _demosaiced(noise, dice), spread)
+    return filtered(x, response), torch.where(kind > 0.85, _demosaiced(noise, draws), spread)
 
 
-def _demosaiced(noise: Tensor, dice: Dice) -> Tensor:
+def _demosaiced(noise: Tensor, draws: Draws) -> Tensor:
     n, _, side, _ = noise.shape
     odd = torch.arange(side, device=noise.device) % 2
     site = odd + odd[:, None]
     down, across = ((2 * torch.pi * along).cos() for along in frequencies(noise))
     green = filtered(noise * (site == 1), 1 + (down + across) / 2)
-    others = noise * ((site == 0) * dice.uniform(n) + (site == 2) * dice.uniform(n))
+    others = noise * ((site == 0) * draws.uniform(n) + (site == 2) * draws.uniform(n))
     others = filtered(others, (1 + down) * (1 + across))
     # Some methods smooth the colours, which leaves wide blotches under the grain.
-    others = blur(others, dice.sometimes(0.6, dice.uniform(n, 0.8, 2.6), 0.1))
-    return dice.sometimes(0.85, green, 0) + dice.log_uniform(n, 0.2, 3) * others
+    others = blur(others, draws.sometimes(0.6, draws.uniform(n, 0.8, 2.6), 0.1))
+    return draws.sometimes(0.85, green, 0) + draws.log_uniform(n, 0.2, 3) * others
 
 
-def _readout(x: Tensor, dice: Dice) -> Tensor:
+def _readout(x: Tensor, draws: Draws) -> Tensor:
     """An amplifier's white noise of unit size, and the offsets of its rows or columns."""
     n, channels, side, _ = x.shape
-    lines = dice.sometimes(0.5, dice.normal(n, channels, side, 1), dice.normal(n, channels, 1, side))
-    return dice.normal(*x.shape) + dice.sometimes(0.2, dice.log_uniform(n, 0.05, 0.6), 0) * lines
+    lines = draws.sometimes(0.5, draws.normal(n, channels, side, 1), draws.normal(n, channels, 1, side))
+    return draws.normal(*x.shape) + draws.sometimes(0.2, draws.log_uniform(n, 0.05, 0.6), 0) * lines
 
 
 def _storage(
-    mean: Tensor, noise: Tensor, deviation: Tensor, dice: Dice, logarithmic: float = 0, root: float = 0
+    mean: Tensor, noise: Tensor, deviation: Tensor, draws: Draws, logarithmic: float = 0, root: float = 0
 ) -> Pair:
     """A tone curve, a black level that cuts into the noise, coarse rounding and enlargement."""
     n = len(mean)
-    curve = dice.uniform(n)
-    power = torch.where(curve < logarithmic, 0.02, torch.where(dice.chance(n, root), 0.5, 1))
+    curve = draws.uniform(n)
+    power = torch.where(curve < logarithmic, 0.02, torch.where(draws.chance(n, root), 0.5, 1))
     lowest = torch.where(power < 1, 1e-4 * _mean(mean), -torch.inf)
     cut = (mean + noise).flatten(1)[:, ::23].sort().values
-    cut = cut.gather(1, (dice.uniform(n, 0.01, 0.3).view(n, 1) * cut.shape[1]).long()).view(n, 1, 1, 1)
-    clipped = dice.uniform(n) < torch.where(curve < logarithmic, 0.75, 0.12)
+    cut = cut.gather(1, (draws.uniform(n, 0.01, 0.3).view(n, 1) * cut.shape[1]).long()).view(n, 1, 1, 1)
+    clipped = draws.uniform(n) < torch.where(curve < logarithmic, 0.75, 0.12)
     black = torch.where(clipped, torch.maximum(cut, lowest), lowest)
 
     noisy, target = mean + noise, mean.clone()
@@ -150,9 +152,9 @@ def _storage(
         noisy[bent], target[bent] = _bent(mean[bent], noise[bent], deviation, black[bent], power[bent])
     # An image whose counts all fell elsewhere has no noise to measure by.
     size = torch.maximum(_size(noisy - target), 1e-3 * _size(target)) + 1e-12
-    step = size * dice.log_uniform(n, 0.2, 1.5)
-    noisy = dice.sometimes(0.25, (noisy / step).round() * step, noisy)
-    pair = _enlarged(torch.cat([noisy, target], 1), dice)
+    step = size * draws.log_uniform(n, 0.2, 1.5)
+    noisy = draws.sometimes(0.25, (noisy / step).round() * step, noisy)
+    pair = _enlarged(torch.cat([noisy, target], 1), draws)
     noisy, target = (_GROUND + (pair - _mean(target)) * _NOISE / size).chunk(2, 1)
     return noisy, target
 
@@ -170,10 +172,10 @@ def _bent(mean: Tensor, noise: Tensor, deviation: Tensor, black: Tensor, power: 
     return noisy, expected + _mean(noisy - expected)
 
 
-def _enlarged(pairs: Tensor, dice: Dice) -> Tensor:
-    chosen = dice.chance(len(pairs), 0.1).flatten()
+def _enlarged(pairs: Tensor, draws: Draws) -> Tensor:
+    chosen = draws.chance(len(pairs), 0.1).flatten()
     if chosen.any():
-        side, factor = pairs.shape[-1], float(dice.host.uniform(1.1, 2.2))
+        side, factor = pairs.shape[-1], float(draws.host.uniform(1.1, 2.2))
         pairs[chosen] = F.interpolate(pairs[chosen], scale_factor=factor, mode="bicubic")[..., :side, :side]
     return pairs
 

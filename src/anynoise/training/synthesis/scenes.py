@@ -10,94 +10,96 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
-from anynoise.training.dice import Dice
+from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis.filters import blur, clouds, recolour
 
-Scene = Callable[[Pictures, int, int, Dice], Tensor]
+Scene = Callable[[Pictures, int, int, Draws], Tensor]
 
 _PAGE = 2048
 
 
-def photographs(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def photographs(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Patches with their colours and tones varied. Detailed ones are preferred, since they teach more."""
-    x = pictures.patches(2 * n, side, dice)
+    x = pictures.patches(2 * n, side, draws)
     detail = (x[:, 1, ::4, 1:] - x[:, 1, ::4, :-1]).abs().mean((1, 2))
-    x = x[torch.multinomial(detail + 0.002, n, generator=dice.generator)]
+    x = x[torch.multinomial(detail + 0.002, n, generator=draws.generator)]
     identity = torch.eye(3, device=x.device).expand(n, 1, 3, 3)
-    shuffled = dice.sometimes(0.25, identity[0, 0][dice.random(n, 1, 3).argsort()], identity)
-    saturation = dice.sometimes(0.4, dice.uniform(n, 0.7, 2.1), 1)
-    gains = dice.sometimes(0.3, dice.uniform(n, 0.65, 1.1, channels=3), 1).transpose(1, 2)
+    shuffled = draws.sometimes(0.25, identity[0, 0][draws.random(n, 1, 3).argsort()], identity)
+    saturation = draws.sometimes(0.4, draws.uniform(n, 0.7, 2.1), 1)
+    gains = draws.sometimes(0.3, draws.uniform(n, 0.65, 1.1, channels=3), 1).transpose(1, 2)
     x = recolour(x, (gains * (saturation * shuffled + (1 - saturation) / 3))[:, 0])
     # Dyes and strong colours give the channels detail of their own.
     own = x - x.mean(1, keepdim=True)
     x = (
         x
-        * (1 + dice.sometimes(0.2, dice.uniform(n, 0, 1.5), 0) * own)
-        * dice.sometimes(0.15, dice.uniform(n, 0.2, 1.3, channels=3).clamp_max(1), 1)
+        * (1 + draws.sometimes(0.2, draws.uniform(n, 0, 1.5), 0) * own)
+        * draws.sometimes(0.15, draws.uniform(n, 0.2, 1.3, channels=3).clamp_max(1), 1)
     )
-    return x.clamp(0, 1) ** dice.sometimes(0.3, dice.log_uniform(n, 0.7, 1.6), 1)
+    return x.clamp(0, 1) ** draws.sometimes(0.3, draws.log_uniform(n, 0.7, 1.6), 1)
 
 
-def turned(pictures: Pictures, n: int, side: int, dice: Dice, zoom: tuple[float, float] = (1, 1.3)) -> Tensor:
+def turned(
+    pictures: Pictures, n: int, side: int, draws: Draws, zoom: tuple[float, float] = (1, 1.3)
+) -> Tensor:
     """Photographs at any angle, enlarged."""
-    angle, size = dice.uniform(n, 0, 6.283).flatten(), 1 / dice.log_uniform(n, *zoom).flatten()
+    angle, size = draws.uniform(n, 0, 6.283).flatten(), 1 / draws.log_uniform(n, *zoom).flatten()
     cos, sin, zero = size * angle.cos(), size * angle.sin(), 0 * size
-    x = photographs(pictures, n, side, dice)
+    x = photographs(pictures, n, side, draws)
     grid = F.affine_grid(
         torch.stack([cos, -sin, zero, sin, cos, zero], 1).view(n, 2, 3), list(x.shape), False
     )
     return F.grid_sample(x, grid, "bicubic", "reflection", align_corners=False).clamp(0, 1)
 
 
-def soft(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def soft(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """As a lens draws on a sensor with many pixels: little detail at the finest scale."""
-    return blur(turned(pictures, n, side, dice, (1.1, 3.5)), dice.log_uniform(n, 0.2, 1.2)).clamp(0, 1)
+    return blur(turned(pictures, n, side, draws, (1.1, 3.5)), draws.log_uniform(n, 0.2, 1.2)).clamp(0, 1)
 
 
-def collages(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def collages(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Overlapping shapes of flat or textured colour: sharp edges between any two colours."""
-    x = dice.uniform(n, channels=3)
+    x = draws.uniform(n, channels=3)
     for _ in range(5):
-        texture = pictures.patches(n, side, dice)
-        texture = (texture - texture.mean((2, 3), keepdim=True)) * dice.sometimes(0.6, dice.uniform(n), 0)
-        inside = clouds(n, side, dice, 3, 30) > dice.uniform(n, 0, 1.5)
-        x = torch.where(inside, dice.uniform(n, channels=3) ** 1.3 + texture, x)
-    return blur(x.clamp(0, 1), dice.uniform(n, 0.35, 1)).clamp(0, 1)
+        texture = pictures.patches(n, side, draws)
+        texture = (texture - texture.mean((2, 3), keepdim=True)) * draws.sometimes(0.6, draws.uniform(n), 0)
+        inside = clouds(n, side, draws, 3, 30) > draws.uniform(n, 0, 1.5)
+        x = torch.where(inside, draws.uniform(n, channels=3) ** 1.3 + texture, x)
+    return blur(x.clamp(0, 1), draws.uniform(n, 0.35, 1)).clamp(0, 1)
 
 
-def weaves(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def weaves(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Photographs with fine stripes and lattices on them, as in cloth, brickwork and crystals."""
-    line = torch.arange(side, device=dice.device)
-    period, angle = dice.log_uniform(n, 2.5, 14), dice.uniform(n, 0, 6.283)
-    angle = dice.sometimes(0.2, (angle / 1.571).round() * 1.571, angle)
-    pattern = torch.zeros(n, 1, side, side, device=dice.device)
+    line = torch.arange(side, device=draws.device)
+    period, angle = draws.log_uniform(n, 2.5, 14), draws.uniform(n, 0, 6.283)
+    angle = draws.sometimes(0.2, (angle / 1.571).round() * 1.571, angle)
+    pattern = torch.zeros(n, 1, side, side, device=draws.device)
     for share in (1, 0.45, 0.15):
-        folds = dice.log_uniform(n, 0.1, 6) * clouds(n, side, dice, 12, 40)
+        folds = draws.log_uniform(n, 0.1, 6) * clouds(n, side, draws, 12, 40)
         wave = torch.sin(6.283 / period * (line * angle.cos() + line[:, None] * angle.sin() + folds))
-        sharpness = dice.log_uniform(n, 0.1, 0.5) * period
-        pattern += dice.chance(n, share) * torch.tanh(sharpness * (wave + dice.uniform(n, -0.6, 0.6)))
-        period, angle = period * dice.log_uniform(n, 0.8, 1.3), angle + dice.uniform(n, 1, 1.7)
+        sharpness = draws.log_uniform(n, 0.1, 0.5) * period
+        pattern += draws.chance(n, share) * torch.tanh(sharpness * (wave + draws.uniform(n, -0.6, 0.6)))
+        period, angle = period * draws.log_uniform(n, 0.8, 1.3), angle + draws.uniform(n, 1, 1.7)
     cover = torch.sigmoid(
-        dice.log_uniform(n, 2, 30) * (clouds(n, side, dice, 8, 40) + dice.uniform(n, -0.5, 1))
+        draws.log_uniform(n, 2, 30) * (clouds(n, side, draws, 8, 40) + draws.uniform(n, -0.5, 1))
     )
-    contrast = dice.log_uniform(n, 0.1, 0.9) * dice.sometimes(0.3, dice.uniform(n, channels=3), 1)
-    x = photographs(pictures, n, side, dice)
+    contrast = draws.log_uniform(n, 0.1, 0.9) * draws.sometimes(0.3, draws.uniform(n, channels=3), 1)
+    x = photographs(pictures, n, side, draws)
     return (x + contrast * cover * pattern * (0.1 + 0.7 * x)).clamp(0, 1)
 
 
-def charts(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def charts(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Rectangles of even colour, whose means must not drift towards their neighbours'."""
-    sizes = dice.log_uniform(n, 32, 128, channels=2)
-    steps = (torch.arange(side, device=dice.device) / sizes + dice.random(n, 2, 1, 1)).long() % 5
+    sizes = draws.log_uniform(n, 32, 128, channels=2)
+    steps = (torch.arange(side, device=draws.device) / sizes + draws.random(n, 2, 1, 1)).long() % 5
     chosen = (5 * steps[:, :1].mT + steps[:, 1:]).flatten(2).expand(-1, 3, -1)
-    return (0.1 + 0.8 * dice.random(n, 3, 25)).gather(2, chosen).view(n, 3, side, side)
+    return (0.1 + 0.8 * draws.random(n, 3, 25)).gather(2, chosen).view(n, 3, side, side)
 
 
-def flats(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def flats(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Even fields and gentle ramps."""
-    slope = dice.sometimes(0.6, dice.uniform(n, -0.1, 0.1, channels=3), 0)
-    return (dice.uniform(n, 0.1, 0.9, channels=3) + slope * clouds(n, side, dice, 15, 50)).clamp(0, 1)
+    slope = draws.sometimes(0.6, draws.uniform(n, -0.1, 0.1, channels=3), 0)
+    return (draws.uniform(n, 0.1, 0.9, channels=3) + slope * clouds(n, side, draws, 15, 50)).clamp(0, 1)
 
 
 @cache
@@ -118,56 +120,56 @@ def _page(device: torch.device) -> Tensor:
     return torch.from_numpy(np.asarray(page, np.float32) / 255).to(device)
 
 
-def lettering(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def lettering(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Small text, whose strokes are as thin as noise is."""
-    lines = ((_PAGE * dice.random(2, n, 1)).long() + torch.arange(side, device=dice.device)) % _PAGE
-    ink = _page(dice.device)[lines[0][:, None, :, None], lines[1][:, None, None]]
-    ink = dice.sometimes(0.25, 1 - ink, dice.sometimes(0.15, ink.mT, ink))
-    paper = dice.sometimes(0.5, dice.uniform(n, 0.6, 1, channels=3), 1)
-    return paper + ink * (dice.sometimes(0.5, dice.uniform(n, 0, 0.5, channels=3), 0) - paper)
+    lines = ((_PAGE * draws.random(2, n, 1)).long() + torch.arange(side, device=draws.device)) % _PAGE
+    ink = _page(draws.device)[lines[0][:, None, :, None], lines[1][:, None, None]]
+    ink = draws.sometimes(0.25, 1 - ink, draws.sometimes(0.15, ink.mT, ink))
+    paper = draws.sometimes(0.5, draws.uniform(n, 0.6, 1, channels=3), 1)
+    return paper + ink * (draws.sometimes(0.5, draws.uniform(n, 0, 0.5, channels=3), 0) - paper)
 
 
 def point_sources(
-    n: int, side: int, dice: Dice, brightest: Tensor | float, narrowest: float = 0.72
+    n: int, side: int, draws: Draws, brightest: Tensor | float, narrowest: float = 0.72
 ) -> Tensor:
     """Gaussian spots with a σ from `narrowest` to 2.1 pixels, centred anywhere within a pixel."""
     count = 96
     # Narrow spots are the hardest to tell from noise, so most are narrow.
-    width = narrowest * (2.1 / narrowest) ** dice.uniform(n) ** 1.8
-    centres = side * dice.random(n, 2, count, 1)
-    profiles = torch.exp(-0.5 * ((torch.arange(side, device=dice.device) - centres) / width) ** 2)
-    lit = dice.random(n, 1, count, 1) < dice.log_uniform(n, 0.02, 1)
-    peaks = lit * brightest * dice.random(n, 1, count, 1) ** dice.uniform(n, 0.3, 5)
+    width = narrowest * (2.1 / narrowest) ** draws.uniform(n) ** 1.8
+    centres = side * draws.random(n, 2, count, 1)
+    profiles = torch.exp(-0.5 * ((torch.arange(side, device=draws.device) - centres) / width) ** 2)
+    lit = draws.random(n, 1, count, 1) < draws.log_uniform(n, 0.02, 1)
+    peaks = lit * brightest * draws.random(n, 1, count, 1) ** draws.uniform(n, 0.3, 5)
     spots = (peaks * profiles[:, :1]).mT @ profiles[:, 1:]
-    return spots + dice.sometimes(0.3, dice.uniform(n, 0, 0.6), 0) * blur(spots, 2.5 * width)
+    return spots + draws.sometimes(0.3, draws.uniform(n, 0, 0.6), 0) * blur(spots, 2.5 * width)
 
 
-def stars(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def stars(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Stars and fluorescent spots on a dim ground."""
-    ground = dice.uniform(n, 0.01, 0.25) + dice.sometimes(0.5, dice.uniform(n, 0, 0.3), 0) * soft(
-        pictures, n, side, dice
+    ground = draws.uniform(n, 0.01, 0.25) + draws.sometimes(0.5, draws.uniform(n, 0, 0.3), 0) * soft(
+        pictures, n, side, draws
     )
-    return (ground + point_sources(n, side, dice, 1) * dice.uniform(n, 0.5, 1, channels=3)).clamp(0, 1)
+    return (ground + point_sources(n, side, draws, 1) * draws.uniform(n, 0.5, 1, channels=3)).clamp(0, 1)
 
 
-def cells(pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def cells(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Mottled bodies, membranes and filaments under a microscope's blur."""
-    outline = clouds(n, side, dice, 4, 25) - dice.uniform(n, -0.7, 1)
-    body = torch.sigmoid(outline * dice.log_uniform(n, 3, 30))
+    outline = clouds(n, side, draws, 4, 25) - draws.uniform(n, -0.7, 1)
+    body = torch.sigmoid(outline * draws.log_uniform(n, 3, 30))
     x = (
         body
-        * torch.exp(dice.uniform(n, 0.1, 0.6) * clouds(n, side, dice, 0.8, 5))
-        * dice.uniform(n, channels=3) ** 2
+        * torch.exp(draws.uniform(n, 0.1, 0.6) * clouds(n, side, draws, 0.8, 5))
+        * draws.uniform(n, channels=3) ** 2
     )
     for _ in range(3):
-        field = clouds(n, side, dice, 3, 25)
+        field = clouds(n, side, draws, 3, 25)
         slope = torch.hypot(field - field.roll(1, 2), field - field.roll(1, 3))
-        lines = torch.exp(-0.5 * (field / (slope + 1e-6) / dice.uniform(n, 0.5, 1.5)) ** 2)
-        fading = torch.sigmoid(2 * clouds(n, side, dice, 2, 15))
-        x = x + dice.sometimes(0.6, dice.uniform(n, 0, 2, channels=3), 0) * lines * fading * (0.2 + body)
-    x = blur(x, dice.uniform(n, 0.6, 2)) + dice.uniform(n, 0, 0.6) * blur(x, 6)
+        lines = torch.exp(-0.5 * (field / (slope + 1e-6) / draws.uniform(n, 0.5, 1.5)) ** 2)
+        fading = torch.sigmoid(2 * clouds(n, side, draws, 2, 15))
+        x = x + draws.sometimes(0.6, draws.uniform(n, 0, 2, channels=3), 0) * lines * fading * (0.2 + body)
+    x = blur(x, draws.uniform(n, 0.6, 2)) + draws.uniform(n, 0, 0.6) * blur(x, 6)
     x = x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)
-    return (dice.log_uniform(n, 0.003, 0.15) + dice.uniform(n, 0.3, 1) * x).clamp(0, 1)
+    return (draws.log_uniform(n, 0.003, 0.15) + draws.uniform(n, 0.3, 1) * x).clamp(0, 1)
 
 
 EVERYDAY: Mapping[Scene, float] = {
@@ -194,10 +196,10 @@ THROUGH_A_LENS: Mapping[Scene, float] = {
 PRISTINE: Mapping[Scene, float] = {**EVERYDAY, lettering: 12}
 
 
-def draw(shares: Mapping[Scene, float], pictures: Pictures, n: int, side: int, dice: Dice) -> Tensor:
+def draw(shares: Mapping[Scene, float], pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """n patches of the given kinds, shuffled."""
-    counts = dice.split(n, list(shares.values()))
+    counts = draws.split(n, list(shares.values()))
     groups = [
-        scene(pictures, count, side, dice) for scene, count in zip(shares, counts, strict=True) if count
+        scene(pictures, count, side, draws) for scene, count in zip(shares, counts, strict=True) if count
     ]
-    return torch.cat(groups)[dice.order(n)]
+    return torch.cat(groups)[draws.order(n)]

@@ -5,10 +5,11 @@ from scipy.ndimage import shift, uniform_filter1d
 from skimage import data
 
 import anynoise
-from anynoise.adaptation.checking import sit, sure_gain
+from anynoise.adaptation.checking import score, sure_gain
 from anynoise.adaptation.material import gather
-from anynoise.adaptation.teachers import Repeats, Resynthesis, choose_teachers
-from anynoise.inspection.channels import channels_of, stack_of
+from anynoise.adaptation.pairs import Repeats, Resynthesis, choose_pair_makers
+from anynoise.inspection.opening import image_of_array
+from anynoise.inspection.series import series_of
 from anynoise.noise.resynthesis import measure_noise
 
 SCENE = grey_photo(128)
@@ -19,9 +20,9 @@ def network():
     return anynoise.load_network("default")
 
 
-def teachers(network, *images):
-    materials = gather([channels_of(stack_of(image, None)) for image in images], len(images))
-    return choose_teachers(materials, network)
+def makers(network, *images):
+    materials = gather([series_of(image_of_array(image, None)) for image in images], len(images))
+    return choose_pair_makers(materials, network)
 
 
 def streaks(shape):
@@ -42,35 +43,35 @@ MOVIES = {
 @pytest.mark.parametrize("name", MOVIES)
 def test_only_frames_that_repeat_a_scene_teach_by_noise2noise(network, name):
     movie, repeats = MOVIES[name]
-    assert [teacher.method for teacher in teachers(network, movie)] == ["noise2noise"] * repeats
+    assert [maker.method for maker in makers(network, movie)] == ["noise2noise"] * repeats
 
 
 @pytest.mark.parametrize("name", ["grass", "gravel", "brick"])
 def test_a_texture_that_fills_the_image_is_not_learned_as_noise(network, name):
-    assert teachers(network, with_noise(getattr(data, name)()[:256, :256], 5)) == []
+    assert makers(network, with_noise(getattr(data, name)()[:256, :256], 5)) == []
 
 
 def test_channels_with_nothing_to_teach_are_held_to_the_starting_model(network):
     image = np.dstack([SCENE + streaks((128, 128)), with_noise(SCENE.T, 0.05)])
-    patterned, plain = teachers(network, image)
+    patterned, plain = makers(network, image)
     assert (patterned.method, plain.method) == ("resynthesis", "")
-    exams = plain.exams(np.random.default_rng(0))
-    before, after = (sit(lambda y, k=k: y + k * (network(y) - y), exams) for k in (1, 1.3))
+    strips = plain.held_out(np.random.default_rng(0))
+    before, after = (score(lambda y, k=k: y + k * (network(y) - y), strips) for k in (1, 1.3))
     assert np.mean(2 * (after.noise_removed - before.noise_removed) - after.removed + before.removed) < -0.05
 
 
 def test_a_burst_of_separate_pictures_repeats_its_scene(network):
     burst = with_noise([colour_photo(96)] * 3, 0.05)
-    assert [teacher.method for teacher in teachers(network, *burst)] == ["noise2noise"] * 3
+    assert [maker.method for maker in makers(network, *burst)] == ["noise2noise"] * 3
 
 
 @pytest.mark.parametrize("frames", [1, 2])
 def test_no_lesson_holds_a_held_out_pixel(network, frames):
-    (teacher,) = teachers(network, SCENE + streaks((frames, 128, 128)))
+    (maker,) = makers(network, SCENE + streaks((frames, 128, 128)))
     rng = np.random.default_rng(0)
-    exam = teacher.exams(rng)[0]
-    assert exam.noisy.shape == (1, 32, 128)
-    assert np.isin(exam.noisy, teacher.taught).mean() < 0.01
+    strip = maker.held_out(rng)[0]
+    assert strip.noisy.shape == (1, 32, 128)
+    assert np.isin(strip.noisy, maker.trained_on).mean() < 0.01
 
 
 def test_resynthesised_noise_has_the_measured_size_and_correlation():
@@ -86,8 +87,8 @@ def test_resynthesised_noise_has_the_measured_size_and_correlation():
 @pytest.mark.parametrize("frames, gain", [(1, 0.07), (2, 0.22)])
 def test_the_check_ranks_networks_without_a_clean_image(network, frames, gain):
     noisy = with_noise([grey_photo(256)[None]] * frames, 0.1).astype(np.float32)
-    teacher = Repeats([noisy]) if frames == 2 else Resynthesis([noisy[0]], measure_noise(noisy), network)
-    exams = teacher.exams(np.random.default_rng(0))
-    full, half, double = (sit(lambda y, k=k: y + k * (network(y) - y), exams) for k in (1, 0.5, 2))
+    maker = Repeats([noisy]) if frames == 2 else Resynthesis([noisy[0]], measure_noise(noisy), network)
+    strips = maker.held_out(np.random.default_rng(0))
+    full, half, double = (score(lambda y, k=k: y + k * (network(y) - y), strips) for k in (1, 0.5, 2))
     assert sure_gain(half, full) == pytest.approx(gain, abs=0.04)
     assert sure_gain(full, half) == sure_gain(full, double) == sure_gain(full, full) == 0

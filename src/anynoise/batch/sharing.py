@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ class StoppedError(Exception):
     """The run was interrupted, and this file is abandoned."""
 
 
-class Turns:
+class SharedResources:
     """What the files of one run share: the engine, which uses every core, and room for their pixels."""
 
     def __init__(self, room: int) -> None:
@@ -51,7 +50,7 @@ def one_ahead(stack: Stack, pool: ThreadPoolExecutor) -> Stack:
     def read(index: int) -> np.ndarray:
         for number in range(index, min(index + 2, stack.count)):
             if number not in started:
-                started[number] = pool.submit(copy_context().run, stack.read, number)
+                started[number] = pool.submit(stack.read, number)
         return started.pop(index).result()
 
     return replace(stack, read=read)

@@ -23,7 +23,7 @@ _REDUCTIONS = (0.5, 0.7)
 
 
 @dataclass(frozen=True)
-class Exam:
+class HeldOut:
     """A held-out strip. `noise` is its difference from the next frame, or is `resynthesised` like its own."""
 
     noisy: np.ndarray
@@ -31,14 +31,14 @@ class Exam:
     resynthesised: bool
 
 
-class Teacher(Protocol):
+class PairMaker(Protocol):
     method: str
 
-    def lesson(self, rng: np.random.Generator) -> np.ndarray:
+    def pair(self, rng: np.random.Generator) -> np.ndarray:
         """A noisy patch and its target, as (2, samples, PATCH, PATCH)."""
         ...
 
-    def exams(self, rng: np.random.Generator) -> list[Exam]: ...
+    def held_out(self, rng: np.random.Generator) -> list[HeldOut]: ...
 
 
 def apply(network: nn.Module, batch: Tensor) -> Tensor:
@@ -54,19 +54,19 @@ def denoised(network: nn.Module, window: np.ndarray) -> np.ndarray:
     return apply(network, torch.from_numpy(padded)[None])[0, :, :height, :width].numpy()
 
 
-def choose_teachers(materials: Sequence[Material], network: nn.Module) -> list[Teacher]:
+def choose_pair_makers(materials: Sequence[Material], network: nn.Module) -> list[PairMaker]:
     """One for each channel that is not constant; none if too few of them have anything to teach."""
-    teachers = [teacher for material in materials if (teacher := _choose(material, network))]
-    if not teachers:
+    makers = [maker for material in materials if (maker := _choose(material, network))]
+    if not makers:
         raise InputError(
             f"Adapting needs an image of at least {SMALLEST_SIDE} × {SMALLEST_SIDE} pixels "
             "that is not constant, nor mostly missing."
         )
     # One picture of a fence, among many, is no pattern of the camera's.
-    return teachers if 4 * sum(bool(teacher.method) for teacher in teachers) >= len(teachers) else []
+    return makers if 4 * sum(bool(maker.method) for maker in makers) >= len(makers) else []
 
 
-def _choose(material: Material, network: nn.Module) -> Teacher | None:
+def _choose(material: Material, network: nn.Module) -> PairMaker | None:
     """None for a channel that is constant."""
     frames = [window[0] for window in material]
     noise = measure_noise(frames)
@@ -95,14 +95,14 @@ class Repeats:
     method = "noise2noise"
 
     def __init__(self, pairs: list[np.ndarray]) -> None:
-        self.taught, self.held = zip(*map(_split, pairs), strict=True)
+        self.trained_on, self.held = zip(*map(_split, pairs), strict=True)
 
-    def lesson(self, rng: np.random.Generator) -> np.ndarray:
-        pair = _patch(self.taught[rng.integers(len(self.taught))], rng)
+    def pair(self, rng: np.random.Generator) -> np.ndarray:
+        pair = _patch(self.trained_on[rng.integers(len(self.trained_on))], rng)
         return pair[::-1] if rng.random() < 0.5 else pair
 
-    def exams(self, rng: np.random.Generator) -> list[Exam]:
-        return [Exam(first, first - second, resynthesised=False) for first, second in self.held]
+    def held_out(self, rng: np.random.Generator) -> list[HeldOut]:
+        return [HeldOut(first, first - second, resynthesised=False) for first, second in self.held]
 
 
 class Unchanged(Repeats):
@@ -110,8 +110,8 @@ class Unchanged(Repeats):
 
     method = ""
 
-    def lesson(self, rng: np.random.Generator) -> np.ndarray:
-        return _patch(self.taught[rng.integers(len(self.taught))], rng)
+    def pair(self, rng: np.random.Generator) -> np.ndarray:
+        return _patch(self.trained_on[rng.integers(len(self.trained_on))], rng)
 
 
 class Resynthesis:
@@ -123,10 +123,10 @@ class Resynthesis:
     method = "resynthesis"
 
     def __init__(self, frames: list[np.ndarray], noise: MeasuredNoise, network: nn.Module) -> None:
-        self.taught, self.held = zip(*map(_split, frames), strict=True)
+        self.trained_on, self.held = zip(*map(_split, frames), strict=True)
         self.noise = noise
         pictures = [
-            torch.from_numpy(denoised(network, frame))[None].rot90(1, (2, 3)) for frame in self.taught
+            torch.from_numpy(denoised(network, frame))[None].rot90(1, (2, 3)) for frame in self.trained_on
         ]
         self.targets = [
             F.interpolate(picture, scale_factor=scale, mode="bicubic", antialias=True)[0].numpy()
@@ -134,14 +134,14 @@ class Resynthesis:
             for scale in _REDUCTIONS
         ]
 
-    def lesson(self, rng: np.random.Generator) -> np.ndarray:
+    def pair(self, rng: np.random.Generator) -> np.ndarray:
         clean = _patch(self.targets[rng.integers(len(self.targets))], rng)
         # The level is known only roughly, so the network must go on judging it for itself.
         variance = self.noise.variance_in(clean) * rng.lognormal(0, 0.7)
         return np.stack([clean + self.noise.draw(variance, rng), clean])
 
-    def exams(self, rng: np.random.Generator) -> list[Exam]:
-        exams = []
+    def held_out(self, rng: np.random.Generator) -> list[HeldOut]:
+        strips = []
         for strip in self.held:
             rows, columns = (length // CELL for length in strip.shape[1:])
             strip = strip[:, : rows * CELL, : columns * CELL]
@@ -150,8 +150,8 @@ class Resynthesis:
             # A blown highlight has less noise than its brightness foretells.
             variance = np.minimum(expected, 2 * cells.power(cells.detrended(found))).reshape(rows, columns)
             noise = self.noise.draw(np.kron(variance, np.ones((CELL, CELL))), rng)
-            exams.append(Exam(strip, noise, resynthesised=True))
-        return exams
+            strips.append(HeldOut(strip, noise, resynthesised=True))
+        return strips
 
 
 def _split(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,18 +8,17 @@ from typing import Any
 from napari.utils.notifications import show_error, show_warning
 from superqt.utils import WorkerBase
 
+from anynoise.engine.pipeline import Progress
 from anynoise.errors import AnynoiseError
 
-Progress = Callable[[int], None]
 
-
-class Job(WorkerBase):
+class Worker(WorkerBase):
     """Starts `task(progress)`, which `quit` stops at its next tile. Warnings in `told` are not repeated."""
 
     def __init__(self, task: Callable[[Progress], Any], told: set[str]) -> None:
         super().__init__()
         self._task = task
-        self.pixels_done = 0
+        self.pixels_done = 0.0
         self.done = False
         self.result: Any = None  # Stays None if the task fails or is stopped.
         self.errored.connect(_show_error)
@@ -34,7 +33,7 @@ class Job(WorkerBase):
         finally:
             self.done = True
 
-    def _advance(self, pixels: int) -> None:
+    def _advance(self, pixels: float) -> None:
         if self.abort_requested:
             raise CancelledError
         self.pixels_done += pixels

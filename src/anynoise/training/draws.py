@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 
-class Dice:
+class Draws:
     """Scalars come shaped (n, 1, 1, 1), ready to broadcast over patches."""
 
     def __init__(self, seed: Sequence[int], device: torch.device) -> None:

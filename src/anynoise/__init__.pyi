@@ -1,0 +1,15 @@
+from . import analysis as analysis
+from . import errors as errors
+from . import nn as nn
+from . import noise as noise
+from . import sampling as sampling
+from . import training as training
+from ._version import __version__ as __version__
+from .adaptation import adapt as adapt
+from .batch import denoise_file as denoise_file
+from .engine import denoise as denoise
+from .errors import AnynoiseError as AnynoiseError
+from .errors import AnynoiseWarning as AnynoiseWarning
+from .inspection import estimate_noise as estimate_noise
+from .models import list_models as list_models
+from .models.rebuilding import load_network as load_network

@@ -1,0 +1,69 @@
+"""Show a file's image to the engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from anynoise.engine.axes import find_across
+from anynoise.engine.image import Image
+from anynoise.engine.tiling import Box, sides
+from anynoise.formats import Stack
+from anynoise.notes import note
+from anynoise.settings import Settings
+
+
+def image_of(stack: Stack, pieces_kept: int = 1) -> Image:
+    """A box is cut from the stack's pieces, of which the latest are kept."""
+    outer, piece = stack.shape[: len(stack.shape) - stack.piece_ndim], lru_cache(pieces_kept)(stack.read)
+
+    def read(box: Box) -> np.ndarray:
+        numbers = np.zeros((), int)
+        for span, length in zip(box, outer, strict=False):
+            numbers = numbers[..., None] * length + np.arange(span.start, span.stop)
+        if numbers.size == 1:
+            return piece(numbers.item())[(None,) * len(outer) + box[len(outer) :]]
+        pixels = np.empty(sides(box), stack.dtype)
+        for place, number in np.ndenumerate(numbers):
+            pixels[place] = piece(int(number))[box[len(outer) :]]
+        return pixels
+
+    return Image(
+        stack.shape,
+        stack.axes,
+        stack.dtype,
+        read,
+        colour=stack.colour != "bands" and not stack.apart,
+        alpha=stack.alpha,
+        mosaic=stack.mosaic_side if stack.mosaic else 1,
+        nodata=(*([] if stack.nodata is None else [(stack.nodata, stack.nodata)]), *stack.more_nodata),
+        limits=stack.limits,
+        scale=stack.scale,
+        offset=stack.offset,
+        labels=stack.labels,
+    )
+
+
+def result_of(stack: Stack, settings: Settings) -> Stack:
+    """Describe what denoising will make of a stack. Its pieces are still the old ones."""
+    if settings.dtype is None or np.dtype(settings.dtype).name == stack.dtype.name:
+        return stack
+    return replace(stack, dtype=np.dtype(np.dtype(settings.dtype).name), limits=None, white=None)
+
+
+def settings_for(stack: Stack, settings: Settings) -> Settings:
+    """An image that lacks the axis of `across`, such as a thumbnail, goes plane by plane."""
+    across = settings.across if settings.across and settings.across in stack.axes else None
+    return replace(
+        settings, across=across, dtype=result_of(stack, settings).dtype if settings.dtype else None
+    )
+
+
+def require_axis(stacks: Sequence[Stack], across: str) -> None:
+    """Some image must have it."""
+    having = [stack for stack in stacks if across in stack.axes]
+    for stack in having or stacks:
+        find_across(stack.axes, across)
+    if len(having) < len(stacks):
+        note(f"Its images that have no {across} axis were denoised plane by plane.")

@@ -1,0 +1,54 @@
+"""A model, as the engine uses it: on a window of any size, grey or colour."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from anynoise.engine import blended
+from anynoise.engine.colour import GREY_CELL, keep_grey
+from anynoise.models import Model
+from anynoise.rounding import round_up
+
+
+@dataclass(frozen=True)
+class Network:
+    model: Model
+    threads: int
+
+    @property
+    def alignment(self) -> int:
+        return math.lcm(self.model.info.alignment, GREY_CELL)
+
+    @property
+    def halo(self) -> int:
+        info = self.model.info
+        return round_up(info.halo, self.alignment) if info.tiling == "exact" else blended.margin(info)
+
+    @property
+    def fill_radius(self) -> int:
+        return self.halo + 2 * self.alignment
+
+    @property
+    def is_local(self) -> bool:
+        """A model that has units of its own spares a constant plane, which no window can recognise."""
+        return self.model.info.tiling == "exact" and self.model.info.units == "any"
+
+    def padded(self, pixels: np.ndarray) -> np.ndarray:
+        padding = [(0, 0), *((0, -side % self.alignment) for side in pixels.shape[1:])]
+        return np.pad(pixels, padding, "reflect") if any(after for _, after in padding) else pixels
+
+    def find_noise(self, pixels: np.ndarray, told: np.ndarray | None = None) -> np.ndarray:
+        """What to subtract from float32 (samples, Y, X), whose sides are aligned."""
+        noise = self.ask(pixels, told)
+        if len(pixels) == 3:
+            keep_grey(pixels, noise)
+        return noise
+
+    def ask(self, pixels: np.ndarray, told: np.ndarray | None = None) -> np.ndarray:
+        channels = self.model.info.channels
+        if len(pixels) == channels:
+            return self.model.find_noise(pixels[None], self.threads, told)[0]
+        if channels == 1:
+            return np.concatenate([self.ask(sample[None], told) for sample in pixels])
+        return self.ask(pixels.repeat(channels, 0), told).mean(0, keepdims=True)
