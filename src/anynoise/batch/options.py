@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,23 @@ from anynoise.formats import MAX_PIXELS, Stack
 from anynoise.formats.places import Place
 from anynoise.models import load_model
 from anynoise.models.devices import find_gpu
-from anynoise.settings import Settings
+from anynoise.settings import DESCRIPTIONS, Settings
 
 Crop = tuple[int, int, int, int]  # left, top, width, height
 PieceWatcher = Callable[[int, np.ndarray, np.ndarray], None]  # is shown a piece's number, before and after
+
+# The order of 0.1.0's record. Any other setting that decides pixels follows, unless it is at its default.
+_FIRST_IN_RECORD = (
+    "model",
+    "strength",
+    "noise",
+    "grain",
+    "colour-only",
+    "across",
+    "fuser",
+    "nodata",
+    "dtype",
+)
 
 
 @dataclass(frozen=True)
@@ -63,16 +77,16 @@ class Options:
         """What a file says of its making: what decides its pixels, and nothing that varies between runs."""
         settings, model = self.settings, load_model(self.settings.model).info
         fuser = load_fuser().info if settings.across else None
-        facts = {
+        facts = dict.fromkeys(_FIRST_IN_RECORD) | {
+            name.replace("_", "-"): _spelled(name, value)
+            for name, described in DESCRIPTIONS.items()
+            if described.decides_pixels and (value := getattr(settings, name)) is not None
+            if name != "model" and _spelled(name, value) != _spelled(name, getattr(type(settings), name))
+        }
+        facts |= {
             "model": f"{model.name}@{model.digest}",
-            "strength": f"{settings.strength:g}",
-            "noise": None if settings.noise is None else f"{settings.noise:g}",
-            "grain": settings.grain and f"{settings.grain:g}",
-            "colour-only": "yes" if settings.colour_only else None,
-            "across": settings.across,
+            "strength": _spelled("strength", settings.strength),
             "fuser": fuser and f"{fuser.name}@{fuser.digest}",
-            "nodata": None if settings.nodata is None else f"{settings.nodata:g}",
-            "dtype": None if settings.dtype is None else np.dtype(settings.dtype).name,
             "axes": self.axes and self.axes.upper(),
             "crop": self.crop and ",".join(map(str, self.crop)),
         }
@@ -80,3 +94,14 @@ class Options:
         return "".join(
             letter if " " <= letter <= "~" else "?" for letter in f"anynoise {__version__} {words}"
         )
+
+
+def _spelled(name: str, value: Any) -> str:
+    """A setting's value as the record gives it."""
+    if value is None:
+        return ""
+    if name == "dtype":
+        return np.dtype(value).name
+    if DESCRIPTIONS[name].kind is bool:
+        return "yes" if value else "no"
+    return f"{float(value):g}" if isinstance(value, Real) else str(value)
