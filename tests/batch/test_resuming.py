@@ -18,9 +18,10 @@ from formats import examples
 from numpy.testing import assert_allclose, assert_array_equal
 
 import anynoise
-from anynoise.batch.stores import draft, grid, scheduling, tasks
+from anynoise.batch.stores import grid, scheduling, tasks
 from anynoise.cli import main
 from anynoise.errors import FormatError, InputError
+from anynoise.formats.zarr import draft
 from anynoise.formats.zarr.folder import Folder
 from anynoise.models import loading
 from anynoise.models.onnx_runner import OnnxModel
@@ -99,7 +100,8 @@ def test_a_run_resumes_and_until_then_nothing_opens_its_store(after, monkeypatch
 def test_a_killed_run_resumes():
     script = """if True:
         import itertools, os, pathlib, anynoise
-        from anynoise.batch.stores import draft, grid
+        from anynoise.batch.stores import grid
+        from anynoise.formats.zarr import draft
         grid._PIXELS, draft._SECONDS_BETWEEN_SAVES, real = 1, -1, pathlib.Path.replace
         chunks = itertools.count()
         def replace(written, name):

@@ -13,17 +13,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from anynoise.errors import AnynoiseError, FormatError
-from anynoise.formats import (
-    avif_boxes,
-    exif,
-    jpeg_attachments,
-    jpeg_segments,
-    open_image,
-    photoshop,
-    png_chunks,
-)
+from anynoise.formats import open_image
 from anynoise.formats.guard import DamageError
-from anynoise.formats.ifd import IfdReader
+from anynoise.formats.pictures.avif import boxes as avif_boxes
+from anynoise.formats.pictures.jpeg import attachments as jpeg_attachments
+from anynoise.formats.pictures.jpeg import segments as jpeg_segments
+from anynoise.formats.pictures.png import chunks as png_chunks
+from anynoise.formats.tags import exif, photoshop
+from anynoise.formats.tags.ifd import IfdReader
 
 fractions = st.integers(0, 9999).map(lambda n: n / 10000)
 # Headers are at the start of a file, and sometimes at its end.

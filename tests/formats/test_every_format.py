@@ -122,7 +122,7 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(
     tmp_path, monkeypatch, suffix, library, extra
 ):
     write_example(tmp_path / f"a{suffix}")
-    for name in [name for name in sys.modules if name.startswith((library, f"anynoise.formats.{extra}"))]:
+    for name in [name for name in sys.modules if name.startswith(library) or f".{extra}." in name]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(MissingExtraError, match=rf'a{suffix}.*pip install ".\[{extra}\]"'):

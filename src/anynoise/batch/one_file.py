@@ -17,19 +17,10 @@ from anynoise.batch.sharing import SharedResources
 from anynoise.batch.streaming import streaming
 from anynoise.engine.tiling import Region
 from anynoise.errors import FormatError
-from anynoise.formats import (
-    Edit,
-    Format,
-    Metadata,
-    Source,
-    Stack,
-    exif,
-    format_by_suffix,
-    identify,
-    open_image,
-)
+from anynoise.formats import Edit, Format, Metadata, Source, Stack, format_by_suffix, identify, open_image
 from anynoise.formats.opening import is_gzipped
 from anynoise.formats.saving import gzipping, left_behind, require_fit
+from anynoise.formats.tags import exif
 from anynoise.notes import note
 
 
@@ -109,7 +100,7 @@ class FileRun:
         self._held.enter_context(self.shared.room_for(sum(stack.nbytes for stack in source.stacks)))
         denoised = self._denoised(ready, regions, residuals)
         if target.name == "Zarr":
-            from anynoise.batch.stores.draft import drafting
+            from anynoise.formats.zarr.draft import drafting
 
             draft = outputs.enter_context(drafting(self.job.output, self._source, options.overwrite))
             claimed = [stack.mapped(draft.claim.passing) for stack in denoised]

@@ -65,7 +65,7 @@ def _is_written(job: Job) -> bool:
     if isinstance(job.output, Path) and not is_store(job.output):
         return job.output.is_file() and not job.in_blocks
     with needs_extra("zarr", f"{job.output}: Zarr"):
-        from anynoise.batch.stores.draft import is_finished
+        from anynoise.formats.zarr.draft import is_finished
 
     return is_finished(job.output)
 

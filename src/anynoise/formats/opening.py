@@ -13,11 +13,11 @@ import numpy as np
 
 from anynoise.errors import FormatError
 from anynoise.formats.guard import DamageError, read_as
-from anynoise.formats.ifd import is_camera_raw
 from anynoise.formats.places import Place, is_store
 from anynoise.formats.source import Source, UnsupportedError
 from anynoise.formats.stack import Stack
 from anynoise.formats.table import BY_NAME, SIGNATURE_BYTES, Format, format_by_signature, format_by_suffix
+from anynoise.formats.tags.ifd import is_camera_raw
 
 MAX_PIXELS = 1_000_000_000
 _GZIP = b"\x1f\x8b\x08"
@@ -73,7 +73,7 @@ def open_image(path: Path, max_pixels: int = MAX_PIXELS) -> Iterator[Source]:
             with read_as(path, found.name):
                 source: Source = module.Reader(path)
         elif path.is_dir():
-            from anynoise.formats.dicom_series import Series
+            from anynoise.formats.medical.dicom.series import Series
 
             source = Series(path, max_pixels)
         else:

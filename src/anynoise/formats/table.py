@@ -50,14 +50,14 @@ def _with_gzip(*suffixes: str) -> tuple[str, ...]:
 FORMATS = (
     Format(
         "DICOM", (".dcm", ".dicom", ".ima"), rb".{128}DICM|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)",
-        "dicom", extra="dicom",
+        "medical.dicom.file", extra="dicom",
     ),
     Format(
         "camera RAW",
         (".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".raf", ".orf", ".rw2", ".pef",
          ".srw", ".3fr", ".iiq", ".erf", ".kdc", ".dcr", ".mrw", ".rwl", ".raw"),
         rb"II\*\0.{4}CR\x02|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II.{4}HEAPCCDR|\0MRM",
-        "camera_raw", extra="raw", becomes=".tif", weak_signature=rb".",
+        "pictures.raw.file", extra="raw", becomes=".tif", weak_signature=rb".",
     ),
     Format(
         "TIFF",
@@ -68,53 +68,54 @@ FORMATS = (
         keeps=(*_PHOTO_METADATA, "IPTC", "resolution", "spacing", "channel names", "nodata value"),
     ),
     Format(
-        "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "png",
+        "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "pictures.png.file",
         dtypes=("bool", "uint8", "uint16"), samples=_PICTURE, longest_side=1_000_000,
         keeps=(*_PHOTO_METADATA, "resolution", "text"),
     ),
     Format(
-        "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", "jpeg",
+        "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", "pictures.jpeg.file",
         dtypes=("uint8",), samples=("grey", "RGB", "CMYK"), longest_side=65500,
         keeps=(*_PHOTO_METADATA, "IPTC", "resolution", "text"),
     ),
     Format(
-        "WebP", (".webp",), rb"RIFF.{4}WEBP", "webp",
+        "WebP", (".webp",), rb"RIFF.{4}WEBP", "pictures.webp",
         dtypes=("uint8",), samples=_PICTURE, longest_side=16383, keeps=_PHOTO_METADATA,
     ),
     Format(
-        "AVIF", (".avif",), rb".{4}ftyp(avi[fs]|m[is]f1(.{4}){1,6}avi[fs])", "avif",
+        "AVIF", (".avif",), rb".{4}ftyp(avi[fs]|m[is]f1(.{4}){1,6}avi[fs])", "pictures.avif.file",
         dtypes=("uint8",), samples=_PICTURE, longest_side=16384, keeps=_PHOTO_METADATA,
     ),
     Format(
-        "HEIC", (".heic", ".heif", ".hif"), rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)", "heic",
+        "HEIC", (".heic", ".heif", ".hif"), rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)", "pictures.heic",
         extra="heic", becomes=".png",
     ),
-    Format("NumPy", (".npy",), rb"\x93NUMPY", "npy", dtypes=_EVERY_TYPE, stack_axes=32),
+    Format("NumPy", (".npy",), rb"\x93NUMPY", "arrays.npy", dtypes=_EVERY_TYPE, stack_axes=32),
     Format(
-        "FITS", (*_with_gzip(".fits", ".fit", ".fts"), ".fits.fz", ".fz"), rb"SIMPLE  =", "fits",
-        extra="fits", dtypes=(*_INTEGERS, "float32", "float64"), samples=("grey", "RGB"), stack_axes=32,
-        several_images=True,
+        "FITS", (*_with_gzip(".fits", ".fit", ".fts"), ".fits.fz", ".fz"), rb"SIMPLE  =",
+        "astronomy.fits.file", extra="fits", dtypes=(*_INTEGERS, "float32", "float64"),
+        samples=("grey", "RGB"), stack_axes=32, several_images=True,
     ),
     Format(
-        "NIfTI", _with_gzip(".nii"), rb".{344}n\+1\0|.{4}n\+2\0", "nifti", extra="nifti",
+        "NIfTI", _with_gzip(".nii"), rb".{344}n\+1\0|.{4}n\+2\0", "medical.nifti", extra="nifti",
         dtypes=(*_INTEGERS, "float32", "float64", "complex64", "complex128"), samples=("grey",),
         stack_axes=4, axis_order="CTZ", keeps=("spacing", "position in space"),
     ),
     Format(
-        "MRC", _with_gzip(".mrc", ".mrcs", ".map", ".rec", ".st", ".ali", ".ccp4"), rb".{208}MAP[ \0]", "mrc",
-        extra="mrc", weak_signature=rb".{12}([\0-\x0c]\0\0\0|\0\0\0[\0-\x0c])",
+        "MRC", _with_gzip(".mrc", ".mrcs", ".map", ".rec", ".st", ".ali", ".ccp4"), rb".{208}MAP[ \0]",
+        "microscopy.mrc", extra="mrc", weak_signature=rb".{12}([\0-\x0c]\0\0\0|\0\0\0[\0-\x0c])",
         dtypes=("int8", "int16", "uint16", "float16", "float32", "complex64"),
         samples=("grey",), stack_axes=1, keeps=("spacing",),
     ),
     Format(
-        "EXR", (".exr",), rb"v/1\x01", "exr", extra="exr", dtypes=("float16", "float32"), samples=_PICTURE
+        "EXR", (".exr",), rb"v/1\x01", "pictures.exr.file", extra="exr",
+        dtypes=("float16", "float32"), samples=_PICTURE,
     ),
     Format(
         "Zarr", (".zarr", ".ome.zarr"), rb"(?!)", "zarr", extra="zarr",  # a folder, which no file starts like
         dtypes=(*_INTEGERS, "float16", "float32", "float64"), stack_axes=3, axis_order="TCZ",
         keeps=("spacing", "channel names"),
     ),
-    Format("CZI", (".czi",), rb"ZISRAWFILE", "czi", extra="czi", becomes=".ome.tif"),
+    Format("CZI", (".czi",), rb"ZISRAWFILE", "microscopy.czi", extra="czi", becomes=".ome.tif"),
     Format("Nikon ND2", (".nd2",), rb"\xda\xce\xbe\x0a", advice=_TO_OME),
     Format("Leica LIF", (".lif",), rb"\x70\0\0\0.{4}\x2a", advice=_TO_OME),
     Format("XISF", (".xisf",), rb"XISF0100", advice="Save it as FITS first, in PixInsight or Siril."),

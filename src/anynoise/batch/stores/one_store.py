@@ -15,7 +15,6 @@ from anynoise.batch.axes import settle_axes
 from anynoise.batch.images import image_of, require_axis, result_of, settings_for
 from anynoise.batch.options import Job, Options
 from anynoise.batch.sharing import SharedResources
-from anynoise.batch.stores.draft import drafting, require_writable
 from anynoise.batch.stores.grid import block_shape
 from anynoise.batch.stores.sampling import show_planes
 from anynoise.batch.stores.scheduling import BLOCKS_AT_ONCE, Watch, scheduling
@@ -25,6 +24,7 @@ from anynoise.engine.tiling import each_tile
 from anynoise.formats import Stack
 from anynoise.formats.guard import read_as
 from anynoise.formats.opening import require_within
+from anynoise.formats.zarr.draft import drafting, require_writable
 from anynoise.formats.zarr.hierarchy import Hierarchy, Node
 from anynoise.formats.zarr.images import Image, Level, find_images
 from anynoise.models.loading import portable

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from anynoise.batch.stores.draft import Claim
 from anynoise.engine.image import Image
 from anynoise.engine.pipeline import Pipeline
 from anynoise.engine.tiling import Box, area, each_tile, sides, within
 from anynoise.formats.averaging import average
 from anynoise.formats.guard import read_as
+from anynoise.formats.zarr.draft import Claim
 from anynoise.formats.zarr.folder import Folder
 from anynoise.settings import Settings
 

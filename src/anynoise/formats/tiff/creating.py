@@ -8,8 +8,10 @@ from typing import Any, BinaryIO
 
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, OmeXml
 
-from anynoise.formats import exif
-from anynoise.formats.ifd import (
+from anynoise.formats.source import Edit, Metadata
+from anynoise.formats.stack import Stack
+from anynoise.formats.tags import exif
+from anynoise.formats.tags.ifd import (
     ASCII,
     BYTE,
     LONG,
@@ -20,8 +22,6 @@ from anynoise.formats.ifd import (
     IfdWriter,
     maker_note,
 )
-from anynoise.formats.source import Edit, Metadata
-from anynoise.formats.stack import Stack
 from anynoise.formats.tiff import describing, ome
 from anynoise.formats.tiff import pages as tags
 from anynoise.formats.tiff.pages import Coding, PageWriter, add_record, needs_bigtiff

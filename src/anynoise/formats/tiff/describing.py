@@ -2,9 +2,9 @@
 
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile, TiffPage
 
-from anynoise.formats import exif, photoshop
-from anynoise.formats.ifd import EXIF_IFD, GPS_IFD, Directory
 from anynoise.formats.source import Metadata
+from anynoise.formats.tags import exif, photoshop
+from anynoise.formats.tags.ifd import EXIF_IFD, GPS_IFD, Directory
 from anynoise.formats.tiff import pages as tags
 
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 282, 283, 296

@@ -11,7 +11,7 @@ import numpy as np
 from tifffile import COMPRESSION, TIFF
 
 from anynoise.formats.binary import for_codec, packed_rows, stored_bytes
-from anynoise.formats.ifd import ASCII, LONG, LONG8, SHORT, Directory, IfdWriter
+from anynoise.formats.tags.ifd import ASCII, LONG, LONG8, SHORT, Directory, IfdWriter
 
 WIDTH, LENGTH, BITS, COMPRESSION_TAG, PHOTOMETRIC_TAG, DESCRIPTION, SAMPLES = (
     256,

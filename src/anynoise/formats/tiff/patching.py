@@ -6,8 +6,8 @@ from typing import BinaryIO
 from tifffile import COMPRESSION
 
 from anynoise.formats.binary import copy_range, size_of, stored_bytes
-from anynoise.formats.ifd import Tag
 from anynoise.formats.stack import Stack
+from anynoise.formats.tags.ifd import Tag
 from anynoise.formats.tiff.series import Pages
 
 

@@ -11,9 +11,9 @@ from tifffile import TiffFile
 
 from anynoise.formats.binary import CUT_SHORT, require_size
 from anynoise.formats.guard import DamageError, quietly
-from anynoise.formats.ifd import IfdReader
 from anynoise.formats.source import PALETTE_NOTE, Edit, Source
 from anynoise.formats.stack import Stack
+from anynoise.formats.tags.ifd import IfdReader
 from anynoise.formats.tiff import describing, ome, patching
 from anynoise.formats.tiff.pages import DESCRIPTION
 from anynoise.formats.tiff.rewriting import Rewrite

@@ -8,12 +8,12 @@ from typing import BinaryIO, cast
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from anynoise.formats import photoshop
 from anynoise.formats.binary import read_at
 from anynoise.formats.guard import DamageError, read_as
-from anynoise.formats.ifd import ASCII, SHORT, Directory, IfdReader, IfdWriter, maker_note
 from anynoise.formats.source import Edit
 from anynoise.formats.stack import Stack
+from anynoise.formats.tags import photoshop
+from anynoise.formats.tags.ifd import ASCII, SHORT, Directory, IfdReader, IfdWriter, maker_note
 from anynoise.formats.tiff import pages as tags
 from anynoise.formats.tiff.pages import LOSSLESS, Coding, PageWriter, add_record, needs_bigtiff, segment_tags
 from anynoise.formats.tiff.pyramid import shrink

@@ -2,8 +2,8 @@
 
 import struct
 
-from anynoise.formats import exif
-from anynoise.formats.jpeg_segments import APP2, Segment, join
+from anynoise.formats.pictures.jpeg.segments import APP2, Segment, join
+from anynoise.formats.tags import exif
 
 MPF = b"MPF\0"
 _ENTRIES, _ENTRY_BYTES, _PREVIEW_CLASS = 0xB002, 16, 1

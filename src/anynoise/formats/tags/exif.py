@@ -4,7 +4,7 @@ import io
 import struct
 
 from anynoise.formats.guard import DamageError
-from anynoise.formats.ifd import EXIF_IFD, GPS_IFD, SHORT, Directory, IfdReader, IfdWriter, maker_note
+from anynoise.formats.tags.ifd import EXIF_IFD, GPS_IFD, SHORT, Directory, IfdReader, IfdWriter, maker_note
 
 PREFIX = b"Exif\0\0"
 _ORIENTATION, _THUMBNAIL_START, _THUMBNAIL_LENGTH = 274, 513, 514

@@ -8,12 +8,13 @@ from typing import BinaryIO
 import numpy as np
 import rawpy
 
-from anynoise.formats import exif, jpeg_segments
 from anynoise.formats.guard import DamageError
-from anynoise.formats.ifd import IfdReader
+from anynoise.formats.pictures.jpeg import segments as jpeg_segments
 from anynoise.formats.source import Source, UnsupportedError
 from anynoise.formats.stack import picture
 from anynoise.formats.table import SIGNATURE_BYTES, format_by_signature
+from anynoise.formats.tags import exif
+from anynoise.formats.tags.ifd import IfdReader
 
 _SRGB_CURVE = (2.4, 12.92)
 

@@ -6,9 +6,9 @@ from typing import BinaryIO
 import numpy as np
 import pi_heif
 
-from anynoise.formats import exif, xmp
 from anynoise.formats.source import Metadata, Source
 from anynoise.formats.stack import picture
+from anynoise.formats.tags import exif, xmp
 
 _PLAIN_SRGB = {(primaries, transfer) for primaries in (1, 2) for transfer in (1, 2, 6, 13)}
 

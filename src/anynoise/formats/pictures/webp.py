@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from anynoise.formats import exif, xmp
 from anynoise.formats.binary import CUT_SHORT
 from anynoise.formats.guard import DamageError
 from anynoise.formats.source import Edit, Metadata, Source
 from anynoise.formats.stack import Stack, picture
+from anynoise.formats.tags import exif, xmp
 
 _HEADER_BYTES, _FRAME_HEADER_BYTES = 12, 16
 _KNOWN_CHUNKS = {b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "}

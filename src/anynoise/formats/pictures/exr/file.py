@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import OpenEXR
 
-from anynoise.formats import exr_header
 from anynoise.formats.guard import DamageError
+from anynoise.formats.pictures.exr import header as exr_header
 from anynoise.formats.source import Edit, Metadata, Source, UnsupportedError
 from anynoise.formats.stack import Stack, picture
 

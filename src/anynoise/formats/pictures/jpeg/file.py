@@ -11,13 +11,14 @@ import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from anynoise.formats import exif, jpeg_attachments, photoshop
-from anynoise.formats import jpeg_segments as js
 from anynoise.formats.binary import for_codec
 from anynoise.formats.guard import DamageError
-from anynoise.formats.jpeg_segments import Segment
+from anynoise.formats.pictures.jpeg import attachments as jpeg_attachments
+from anynoise.formats.pictures.jpeg import segments as js
+from anynoise.formats.pictures.jpeg.segments import Segment
 from anynoise.formats.source import Edit, Metadata, Source
 from anynoise.formats.stack import Colour, Stack, picture
+from anynoise.formats.tags import exif, photoshop
 
 _LEAST_QUALITY = 95
 _STANDARD_LUMA_SUM = 3688  # of the standard's example table, which is quality 50

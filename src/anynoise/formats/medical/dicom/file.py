@@ -12,9 +12,9 @@ import pydicom
 from pydicom import Dataset, pixels, uid
 
 from anynoise.errors import FormatError
-from anynoise.formats import dicom_pixels
 from anynoise.formats.binary import CUT_SHORT
 from anynoise.formats.guard import DamageError, quietly, read_as
+from anynoise.formats.medical.dicom import frames as dicom_pixels
 from anynoise.formats.source import PALETTE_NOTE, Edit, Source, UnsupportedError
 from anynoise.formats.stack import Stack
 

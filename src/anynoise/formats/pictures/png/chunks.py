@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from anynoise.formats import exif
 from anynoise.formats.binary import CUT_SHORT
 from anynoise.formats.guard import DamageError
 from anynoise.formats.source import Metadata
+from anynoise.formats.tags import exif
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _XMP_KEY = "XML:com.adobe.xmp"

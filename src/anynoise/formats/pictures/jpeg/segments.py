@@ -5,10 +5,10 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from anynoise.formats import exif, photoshop
 from anynoise.formats.binary import CUT_SHORT
 from anynoise.formats.guard import DamageError
 from anynoise.formats.source import Edit, Metadata
+from anynoise.formats.tags import exif, photoshop
 
 APP0, APP1, APP2, APP11, APP13, APP14, COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xEE, 0xFE
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, 0xD9

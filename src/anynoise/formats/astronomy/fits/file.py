@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
+from anynoise.formats.astronomy.fits.units import Header, Unit, read_units, write_unit
 from anynoise.formats.binary import (
     copy_range,
     native,
@@ -19,7 +20,6 @@ from anynoise.formats.binary import (
     size_of,
     stored_bytes,
 )
-from anynoise.formats.fits_units import Header, Unit, read_units, write_unit
 from anynoise.formats.guard import quietly
 from anynoise.formats.source import Edit, Metadata, Source
 from anynoise.formats.stack import Stack

@@ -10,12 +10,19 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
-from anynoise.formats import exif
 from anynoise.formats.binary import for_codec, packed_rows
 from anynoise.formats.guard import DamageError
-from anynoise.formats.png_chunks import Chunk, join, metadata_chunks, read_metadata, split, text_chunk
+from anynoise.formats.pictures.png.chunks import (
+    Chunk,
+    join,
+    metadata_chunks,
+    read_metadata,
+    split,
+    text_chunk,
+)
 from anynoise.formats.source import PALETTE_NOTE, Edit, Metadata, Source, UnsupportedError
 from anynoise.formats.stack import Stack, picture
+from anynoise.formats.tags import exif
 
 _HEADER = struct.Struct(">IIBBBBB")
 _PALETTE = 3

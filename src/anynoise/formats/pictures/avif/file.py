@@ -11,11 +11,12 @@ import numpy as np
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
-from anynoise.formats import avif_boxes, exif, xmp
 from anynoise.formats.binary import for_codec
 from anynoise.formats.guard import quietly
+from anynoise.formats.pictures.avif import boxes as avif_boxes
 from anynoise.formats.source import Edit, Metadata, Source, UnsupportedError
 from anynoise.formats.stack import Stack, picture
+from anynoise.formats.tags import exif, xmp
 
 _QUALITY, _LOSSLESS, _SPEED = 95, 100, 8
 _SRGB = (1, 13, 6)  # primaries, transfer and matrix, as CICP numbers them

@@ -1,0 +1,1 @@
+"""The formats of scanners, and of the programs that analyse their volumes."""

@@ -1,0 +1,1 @@
+"""DICOM files, and folders that hold one series."""

@@ -1,0 +1,1 @@
+"""The formats of light and electron microscopes."""

@@ -1,0 +1,1 @@
+"""The formats of cameras, browsers and renderers."""

@@ -1,0 +1,1 @@
+"""JPEG, with what cameras attach to it."""
