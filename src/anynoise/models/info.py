@@ -38,6 +38,7 @@ class ModelInfo:
     history: list[dict[str, Any]] = field(default_factory=list, repr=False)
     pictures: dict[str, Any] = field(default_factory=dict, repr=False)
     layers: dict[str, Any] = field(default_factory=dict, repr=False)
+    needs_told: bool = False
 
     def as_stored(self) -> dict[str, Any]:
         return {"format": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -52,11 +53,16 @@ class ModelInfo:
                     f"{source}: model format {version} is newer than this anynoise reads "
                     f"({FORMAT_VERSION}); upgrade anynoise."
                 )
-            return cls(**stored)
+            return cls(**known_fields(cls, stored))
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ModelError(
                 f"{source}: not an anynoise model file; `anynoise train` writes them."
             ) from error
+
+
+def known_fields(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    """A later version, or another tool, may have added keys of its own."""
+    return {one.name: stored[one.name] for one in dataclasses.fields(kind) if one.name in stored}
 
 
 class Model(Protocol):
@@ -66,5 +72,6 @@ class Model(Protocol):
         """What to subtract from float32 (batch, channels, Y, X), whose sides are aligned.
 
         A model with `info.told` also takes the noise in the tiles' units, as nn/told.py describes.
+        One with `info.needs_told` cannot do without, and takes one level for all of a tile.
         """
         ...
