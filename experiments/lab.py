@@ -15,8 +15,7 @@ from torch import Tensor, nn
 from anynoise.analysis import psnr, ssim
 from anynoise.atomic import writing
 from anynoise.models import ModelInfo, load_model
-from anynoise.models.loading import bundled_models
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import bundled_models, load_network
 from anynoise.noise import add_noise
 from anynoise.training.draws import Draws
 from anynoise.training.export import export

@@ -12,4 +12,4 @@ from .errors import AnynoiseError as AnynoiseError
 from .errors import AnynoiseWarning as AnynoiseWarning
 from .inspection import estimate_noise as estimate_noise
 from .models import list_models as list_models
-from .models.rebuilding import load_network as load_network
+from .models.loading import load_network as load_network

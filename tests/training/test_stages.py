@@ -10,7 +10,7 @@ from stored import RELEASED_FAST
 
 from anynoise.errors import AnynoiseWarning, TrainingError
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 from anynoise.nn.registry import build
 from anynoise.training import train
 from anynoise.training.manifest import hash_pixels, identify

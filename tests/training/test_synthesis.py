@@ -5,7 +5,7 @@ from pictures import colour_photo
 from PIL import Image
 
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, instruments, noises, scenes

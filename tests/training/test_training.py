@@ -14,7 +14,7 @@ import anynoise
 from anynoise.cli import main
 from anynoise.errors import ModelError, TrainingError
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 from anynoise.training.objectives import LOSSES
 from anynoise.training.recipe import read_recipe
 from anynoise.training.running import fit

@@ -19,8 +19,8 @@ from anynoise.errors import InputError, ModelError
 from anynoise.inspection.opening import find_images, image_of_array, stacks_in
 from anynoise.inspection.series import Series, series_in_file, series_of
 from anynoise.models import load_model
-from anynoise.models.loading import find_model
-from anynoise.models.rebuilding import describe, load_network
+from anynoise.models.describing import describe
+from anynoise.models.loading import find_model, load_network
 from anynoise.nn.registry import Architecture
 from anynoise.notes import note
 from anynoise.training.export import serialise

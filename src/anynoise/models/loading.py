@@ -97,11 +97,25 @@ def _load_copy(model: ModelCopy, gpu: str | None) -> Model:
 def _on_gpu(on_cpu: Model, source: "Path | nn.Module", gpu: str) -> Model:
     with needs_extra("torch", f"The device {gpu}"):
         from anynoise.models.gpu_runner import GpuModel
-        from anynoise.models.rebuilding import load_network
 
         return GpuModel(
             on_cpu, load_network(source) if isinstance(source, Path) else copy.deepcopy(source), gpu
         )
+
+
+def load_network(model: str | os.PathLike[str]) -> "nn.Module":
+    """A bundled model, a model file or published weights as a PyTorch module, to fine-tune or to study.
+
+    Examples
+    --------
+    >>> import torch
+    >>> load_network("default")(torch.rand(1, 3, 64, 64)).shape
+    torch.Size([1, 3, 64, 64])
+    """
+    with needs_extra("torch", "Loading a network"):
+        from anynoise.models.rebuilding import network_of
+
+    return network_of(load_model(model), find_model(model))
 
 
 def list_models() -> list[ModelInfo]:

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.errors import ModelError
+from anynoise.models.describing import describe
 from anynoise.models.headers import stored_info
 from anynoise.models.info import ModelInfo
+from anynoise.models.noise_finder import NoiseFinder
 from anynoise.models.published import recognise
-from anynoise.models.rebuilding import NoiseFinder, describe, rebuild
+from anynoise.models.rebuilding import rebuild
 from anynoise.models.weights import read_weights
 from anynoise.nn.registry import Architecture
 

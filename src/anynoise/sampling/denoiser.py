@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from anynoise.errors import InputError
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 from anynoise.nn.padding import pad_to_multiple
 from anynoise.nn.statistics import CELL
 

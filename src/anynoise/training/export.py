@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.atomic import writing
+from anynoise.models.describing import describe
 from anynoise.models.info import METADATA_KEY, WEIGHT_PREFIX, ModelInfo
-from anynoise.models.rebuilding import NoiseFinder, describe
+from anynoise.models.noise_finder import NoiseFinder
 from anynoise.models.weights import write_weights
 from anynoise.nn.statistics import CELL
 from anynoise.notes import note

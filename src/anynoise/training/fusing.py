@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 
 
 def middle(frames: Tensor) -> Tensor:

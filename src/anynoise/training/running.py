@@ -15,7 +15,7 @@ from torch import nn
 
 from anynoise.errors import TrainingError
 from anynoise.models import load_model
-from anynoise.models.rebuilding import load_network
+from anynoise.models.loading import load_network
 from anynoise.nn.registry import build
 from anynoise.training.checkpoints import resumed_history
 from anynoise.training.compiled_layers import compiled_layers
