@@ -5,7 +5,20 @@ from dataclasses import replace
 from anynoise.batch.options import Crop
 from anynoise.engine.tiling import Region, sides
 from anynoise.errors import InputError
-from anynoise.formats import Stack
+from anynoise.formats import Metadata, Stack
+from anynoise.formats.tags import exif
+from anynoise.notes import note
+
+
+def crop_regions(planes: list[Stack], crop: Crop, metadata: Metadata) -> tuple[list[Stack], list[Region]]:
+    """Each image that is as large as the first, and the crop's place in it. `metadata` loses its position."""
+    alike = [s for s in planes if all(s.size(axis) == planes[0].size(axis) for axis in "YX")]
+    if len(alike) < len(planes):
+        note("The crop leaves out the images that differ in size from the first.")
+    if metadata.affine is not None:
+        metadata.affine = None
+        metadata.other.append("position in space")
+    return alike, [crop_region(stack, crop, exif.orientation(metadata.exif)) for stack in alike]
 
 
 def crop_region(stack: Stack, crop: Crop, orientation: int) -> Region:

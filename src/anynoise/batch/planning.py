@@ -11,7 +11,6 @@ from anynoise.batch.options import Job, Options
 from anynoise.errors import AnynoiseError, FormatError, InputError
 from anynoise.formats import NotAnImageError, format_by_suffix, identify, split_suffix
 from anynoise.formats.places import Place, beside, is_store, locate, name_of, named_as_store, under
-from anynoise.formats.table import BY_NAME
 
 MARK = ".denoised"
 
@@ -119,9 +118,10 @@ def _images_in(folder: Path, avoiding: Place) -> Iterator[Path]:
 
 def _output_name(path: Place, options: Options, marked: bool) -> str:
     stem, suffix = split_suffix(name_of(path))
-    with suppress(AnynoiseError, OSError):
-        found = identify(path) if isinstance(path, Path) else BY_NAME["Zarr"]
-        suffix = found.becomes or (".tif" if options.crop and not found.dtypes else suffix)
+    if isinstance(path, Path):
+        with suppress(AnynoiseError, OSError):
+            found = identify(path)
+            suffix = found.becomes or (".tif" if options.crop and not found.dtypes else suffix)
     # A trial must not take the name of the full result, or --skip-existing would leave it there.
     return stem + (".crop" * bool(options.crop) + MARK) * marked + suffix
 

@@ -1,12 +1,17 @@
 """Collect what was removed, on disk, while the result is being written."""
 
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 
 from anynoise.formats import Stack
 from anynoise.formats.binary import piece_reader, stored_bytes
+from anynoise.formats.saving import require_fit
+from anynoise.formats.single_file import Output
 
 
 class Residual:
@@ -45,3 +50,15 @@ class Residual:
             )
         grey = {"shape": planes.shape[:-1], "axes": planes.axes[:-1], "piece_ndim": 2, "alpha": ()}
         return planes.mapped(lambda plane: plane[..., kept[0]], **grey)
+
+
+@contextmanager
+def collecting(stacks: Sequence[Stack], output: Output) -> Iterator[list[Residual]]:
+    """An empty residual for each stack, if `output` can hold them."""
+    folder = next(parent for parent in output.path.resolve().parents if parent.is_dir())
+    with ExitStack() as held:
+        spools = [held.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in stacks]
+        residuals = [Residual(s, cast(BinaryIO, spool)) for s, spool in zip(stacks, spools, strict=True)]
+        require_fit(output.path, output.format, [r.as_planes(output.format.axis_order) for r in residuals])
+        output.format.load(output.path)  # a missing extra is reported before any work
+        yield residuals

@@ -5,6 +5,7 @@
         first = planes.read(0)
 
 To add a format, add a row to `table.FORMATS` and a module with a `Reader` (see `source.Source`).
+One that does not lie in one file also names its `storage`, a module like `single_file`.
 """
 
 from anynoise.formats.opening import MAX_PIXELS, NotAnImageError, identify, open_image

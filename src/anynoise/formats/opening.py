@@ -4,36 +4,26 @@ import gzip
 import math
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, cast
 
 import numpy as np
 
 from anynoise.errors import FormatError
 from anynoise.formats.guard import DamageError, read_as
 from anynoise.formats.places import Place, is_store
+from anynoise.formats.single_file import GZIP_SIGNATURE, is_gzipped, open_bytes
 from anynoise.formats.source import Source, UnsupportedError
 from anynoise.formats.stack import Stack
 from anynoise.formats.table import BY_NAME, SIGNATURE_BYTES, Format, format_by_signature, format_by_suffix
 from anynoise.formats.tags.ifd import is_camera_raw
 
 MAX_PIXELS = 1_000_000_000
-_GZIP = b"\x1f\x8b\x08"
 
 
 class NotAnImageError(UnsupportedError):
     """Neither the content nor the name is that of an image."""
-
-
-def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_GZIP)) == _GZIP
-
-
-def _open_bytes(path: Path) -> BinaryIO:
-    return cast(BinaryIO, gzip.open(path) if is_gzipped(path) else path.open("rb"))
 
 
 def identify(path: Path) -> Format:
@@ -43,11 +33,11 @@ def identify(path: Path) -> Format:
     if not path.is_file():
         raise FormatError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}.")
     named = format_by_suffix(path.name)
-    with _open_bytes(path) as file:
+    with open_bytes(path) as file:
         try:
             start = file.read(SIGNATURE_BYTES)
         except (EOFError, zlib.error, gzip.BadGzipFile):
-            start = _GZIP
+            start = GZIP_SIGNATURE
         found = format_by_signature(start, named)
         # Most RAW files begin as a TIFF does, and would pass for their own small preview.
         if found and found.name == "TIFF" and (named is BY_NAME["camera RAW"] or is_camera_raw(file)):
@@ -67,20 +57,7 @@ def identify(path: Path) -> Format:
 def open_image(path: Path, max_pixels: int = MAX_PIXELS) -> Iterator[Source]:
     """Open an image file, a store or a DICOM series. Its `stacks` can be read until the block ends."""
     found = identify(path)
-    module = found.load(path)
-    with ExitStack() as opened:
-        if found.name == "Zarr":
-            with read_as(path, found.name):
-                source: Source = module.Reader(path)
-        elif path.is_dir():
-            from anynoise.formats.medical.dicom.series import Series
-
-            source = Series(path, max_pixels)
-        else:
-            file = opened.enter_context(_open_bytes(path))
-            with read_as(path, found.name):
-                source = module.Reader(path, file)
-        opened.callback(source.close)
+    with found.load_storage(path).open_source(found, path, max_pixels) as source, closing(source):
         with read_as(path, found.name):
             for stack in source.stacks:
                 _check_size(path, stack, max_pixels)

@@ -1,12 +1,7 @@
-"""Check that a format can hold an image, say what it cannot keep, and write."""
+"""Check that a format can hold an image, and say what it cannot keep."""
 
-import gzip
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO, cast
 
 from anynoise.errors import FormatError
 from anynoise.formats.source import Metadata
@@ -75,13 +70,3 @@ def left_behind(target: Format, stacks: Sequence[Stack], metadata: Metadata) -> 
     }
     lost = [name for name, value in present.items() if value and name not in target.keeps]
     return list(dict.fromkeys(lost + metadata.other))
-
-
-@contextmanager
-def gzipping(out: BinaryIO, folder: Path) -> Iterator[BinaryIO]:
-    """A seekable file, in `folder`, whose content ends up in `out` compressed and without a timestamp."""
-    with tempfile.TemporaryFile(dir=folder) as plain:
-        yield cast(BinaryIO, plain)
-        plain.seek(0)
-        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=out, mtime=0) as packed:
-            shutil.copyfileobj(plain, packed, 1 << 20)

@@ -43,12 +43,14 @@ class Source:
     """An opened file. A subclass reads no pixels in `__init__`, so that limits are checked first.
 
     A format's module names its subclass `Reader`, and has `create(out, stacks, metadata, edit)` if it
-    can make a new file; those stacks come as planes.
+    can make a new file; those stacks come as planes. A folder has no `file`, and is never rewritten.
     """
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
+    def __init__(self, path: Path, file: BinaryIO | None = None) -> None:
         self.path = path
-        self.file = file
+        self._is_folder = file is None
+        if file is not None:
+            self.file = file
         self.stacks: list[Stack] = []
         self.metadata = Metadata()
         self.notes: list[str] = []
@@ -58,7 +60,8 @@ class Source:
 
     def can_rewrite(self, stacks: Sequence[Stack], name: str) -> bool:
         """Whether `rewrite` takes these stacks, which differ from the file's own in type at most."""
-        return all(new.dtype == old.dtype for new, old in zip(stacks, self.stacks, strict=True))
+        same_types = all(new.dtype == old.dtype for new, old in zip(stacks, self.stacks, strict=True))
+        return same_types and not self._is_folder
 
     def rewrite(self, out: BinaryIO, stacks: Sequence[Stack], edit: Edit) -> None:
         """Write this file again, with the pixels of `stacks` and all else as it was."""

@@ -28,10 +28,19 @@ class Format:
     several_images: bool = False
     longest_side: int = 2**31 - 1
     keeps: tuple[str, ...] = ()
+    # The module that opens and writes its places, with `open_source`, `Output` and `is_written`.
+    storage: str = "single_file"
+    any_suffix: bool = False  # its files go by any name, so an output's unknown suffix is no mistake
 
     def load(self, path: Path | str) -> ModuleType:
+        return self._import(self.module, path)
+
+    def load_storage(self, path: Path | str) -> ModuleType:
+        return self._import(self.storage, path)
+
+    def _import(self, module: str, path: Path | str) -> ModuleType:
         with needs_extra(self.extra, f"{path}: {self.name}") if self.extra else nullcontext():
-            return importlib.import_module(f"anynoise.formats.{self.module}")
+            return importlib.import_module(f"anynoise.formats.{module}")
 
 
 _INTEGERS = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64")
@@ -50,7 +59,7 @@ def _with_gzip(*suffixes: str) -> tuple[str, ...]:
 FORMATS = (
     Format(
         "DICOM", (".dcm", ".dicom", ".ima"), rb".{128}DICM|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)",
-        "medical.dicom.file", extra="dicom",
+        "medical.dicom.file", extra="dicom", storage="medical.dicom.storage", any_suffix=True,
     ),
     Format(
         "camera RAW",
@@ -113,7 +122,7 @@ FORMATS = (
     Format(
         "Zarr", (".zarr", ".ome.zarr"), rb"(?!)", "zarr", extra="zarr",  # a folder, which no file starts like
         dtypes=(*_INTEGERS, "float16", "float32", "float64"), stack_axes=3, axis_order="TCZ",
-        keeps=("spacing", "channel names"),
+        keeps=("spacing", "channel names"), storage="zarr.storage",
     ),
     Format("CZI", (".czi",), rb"ZISRAWFILE", "microscopy.czi", extra="czi", becomes=".ome.tif"),
     Format("Nikon ND2", (".nd2",), rb"\xda\xce\xbe\x0a", advice=_TO_OME),

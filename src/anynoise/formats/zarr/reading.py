@@ -1,6 +1,5 @@
 """Open a store's images, at their full size, as stacks."""
 
-import io
 from pathlib import Path
 
 from anynoise.formats.source import Source
@@ -10,7 +9,7 @@ from anynoise.formats.zarr.images import find_images
 
 class Reader(Source):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, io.BytesIO())
+        super().__init__(path)
         store = Hierarchy(path)
         images = find_images(store)
         self.stacks = [image.stack for image in images]

@@ -1,6 +1,5 @@
 """A folder of DICOM slices as one volume, in the order of their positions."""
 
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ class _Slice:
 
 class Series(Source):
     def __init__(self, path: Path, max_pixels: int) -> None:
-        super().__init__(path, io.BytesIO())
+        super().__init__(path)
         self._max_pixels = max_pixels
         files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
         self._slices = slices = sorted(
