@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from anynoise.engine import Settings
     from anynoise.models import ModelInfo
+    from anynoise.settings import Settings
 
 
 def denoise_array(
