@@ -70,10 +70,13 @@ def test_a_mixed_batch_equals_its_samples_alone(pooling):
     sigma = torch.tensor([5.0, 50.0, 0.0])
     y = (100.1 + sigma.view(3, 1, 1, 1) * torch.randn(3, 2, 21, 21)).requires_grad_()
     output = model(y, sigma)
-    assert_close(output, torch.cat([model(y[i, None], sigma=sigma[i].item()) for i in range(3)]))
     assert torch.equal(output[2], y[2])
     output.square().sum().backward()
     assert all(tensor.grad.isfinite().all() for tensor in (y, *model.parameters()))
+    # In float32, some processors round a batch's convolution otherwise than one sample's.
+    model, y, sigma = model.double(), y.double(), sigma.double()
+    alone = torch.cat([model(y[i, None], sigma=sigma[i].item()) for i in range(3)])
+    assert_close(model(y, sigma), alone, atol=1e-10, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(2,), (2, 1, 1, 1), (2, 1, 9, 9)])

@@ -1,4 +1,4 @@
-"""The one way from an image to its result. docs/architecture.md draws it."""
+"""The one way from an image to its result."""
 
 from anynoise.engine.api import denoise
 from anynoise.engine.axes import axes_are_ambiguous, guess_axes
