@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from anynoise.batch.one_file import run_file
 from anynoise.batch.options import Job, Options
 from anynoise.batch.sharing import SharedResources, StoppedError
 from anynoise.errors import AnynoiseError, InputError, ModelError, needs_extra
-from anynoise.formats import Stack, UnsupportedError, single_file
+from anynoise.formats import Stack, UnsupportedError
 from anynoise.formats.places import is_store
-from anynoise.formats.table import BY_NAME
 from anynoise.notes import listening
 from anynoise.threads import workers
 
@@ -62,10 +62,13 @@ def run_job(
 
 
 def _is_written(job: Job) -> bool:
-    # The input is not opened for this, so the output's place alone tells its storage.
-    to_store = job.in_blocks or is_store(job.output)
-    storage = BY_NAME["Zarr"].load_storage(job.output) if to_store else single_file
-    return storage.is_written(job.output)
+    # The input is not opened for this, so the output's place alone tells whether it is a store.
+    if not job.in_blocks and not is_store(job.output):
+        return Path(job.output).is_file()
+    with needs_extra("zarr", f"{job.output}: Zarr"):
+        from anynoise.formats.zarr.draft import is_finished
+
+    return is_finished(job.output)
 
 
 def _attempt(

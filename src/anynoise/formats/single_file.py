@@ -78,10 +78,6 @@ class Output:
             yield layers.enter_context(_gzipping(file, self.path.resolve().parent)) if self.gzipped else file
 
 
-def is_written(place: Place) -> bool:
-    return Path(place).is_file()
-
-
 @contextmanager
 def _gzipping(out: BinaryIO, folder: Path) -> Iterator[BinaryIO]:
     """A seekable file, in `folder`, whose content ends up in `out` compressed and without a timestamp."""

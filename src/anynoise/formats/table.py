@@ -28,7 +28,7 @@ class Format:
     several_images: bool = False
     longest_side: int = 2**31 - 1
     keeps: tuple[str, ...] = ()
-    # The module that opens and writes its places, with `open_source`, `Output` and `is_written`.
+    # The module that opens and writes its places, with `open_source` and `Output`.
     storage: str = "single_file"
     any_suffix: bool = False  # its files go by any name, so an output's unknown suffix is no mistake
 

@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from anynoise.formats.guard import read_as
-from anynoise.formats.places import Place
 from anynoise.formats.single_file import Output as FileOutput
 from anynoise.formats.source import Edit, Metadata, Source
 from anynoise.formats.stack import Stack
 from anynoise.formats.table import Format
 from anynoise.formats.zarr.creating import create
-from anynoise.formats.zarr.draft import drafting, is_finished, require_writable
+from anynoise.formats.zarr.draft import drafting, require_writable
 from anynoise.formats.zarr.reading import Reader
 
 
@@ -32,7 +31,3 @@ class Output(FileOutput):
             claimed = [stack.mapped(draft.claim.passing) for stack in stacks]
             draft.documents = create(draft.claim.folder, claimed, metadata, edit)
             yield
-
-
-def is_written(place: Place) -> bool:
-    return is_finished(place)

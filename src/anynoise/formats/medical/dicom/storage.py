@@ -5,7 +5,6 @@ from pathlib import Path
 
 from anynoise.formats.medical.dicom.series import Series
 from anynoise.formats.single_file import Output as Output
-from anynoise.formats.single_file import is_written as is_written
 from anynoise.formats.single_file import open_source as open_file
 from anynoise.formats.source import Source
 from anynoise.formats.table import Format
