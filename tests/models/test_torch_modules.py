@@ -10,6 +10,7 @@ from pictures import colour_photo, rms, with_noise
 from torch import nn
 
 import anynoise
+from anynoise import load_network
 from anynoise.errors import ModelError
 from anynoise.nn import IDF, DnCNN, NormalizationEquivariant, Restormer, SwinIR
 
@@ -134,3 +135,10 @@ def test_the_module_is_left_as_it_was(image):
 def test_what_is_no_denoiser_is_refused(image, model, message):
     with pytest.raises(ModelError, match=message):
         denoise(image, model=model)
+
+
+def test_load_network_copies_a_module():
+    module = torch.nn.Conv2d(1, 1, 1)
+    loaded = load_network(module)
+    assert loaded is not module
+    assert torch.equal(loaded.weight, module.weight)

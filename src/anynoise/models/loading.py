@@ -113,9 +113,12 @@ def load_network(model: str | os.PathLike[str]) -> "nn.Module":
     torch.Size([1, 3, 64, 64])
     """
     with needs_extra("torch", "Loading a network"):
-        from anynoise.models.rebuilding import network_of
+        from anynoise.models.rebuilding import rebuild_from_onnx
 
-    return network_of(load_model(model), find_model(model))
+    loaded = load_model(model)
+    if hasattr(loaded, "network"):
+        return copy.deepcopy(loaded.network)
+    return rebuild_from_onnx(find_model(model), loaded.info.architecture)
 
 
 def list_models() -> list[ModelInfo]:

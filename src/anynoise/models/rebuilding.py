@@ -1,6 +1,5 @@
 """Rebuild a PyTorch network from what a model file holds."""
 
-import copy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from anynoise.errors import ModelError
-from anynoise.models.info import WEIGHT_PREFIX, Model
+from anynoise.models.info import WEIGHT_PREFIX
 from anynoise.nn.registry import Architecture, build
 
 
-def network_of(loaded: Model, path: Path) -> nn.Module:
-    """A new copy of the network of the model that was loaded from `path`."""
-    if hasattr(loaded, "network"):
-        return copy.deepcopy(loaded.network)
+def rebuild_from_onnx(path: Path, architecture: dict[str, Any]) -> nn.Module:
     import onnx
 
     weights = {
@@ -24,7 +20,7 @@ def network_of(loaded: Model, path: Path) -> nn.Module:
         for weight in onnx.load(path, "protobuf", False).graph.initializer
         if weight.name.startswith(WEIGHT_PREFIX)
     }
-    return rebuild(loaded.info.architecture, weights, path, spare=True)
+    return rebuild(architecture, weights, path, spare=True)
 
 
 def rebuild(
