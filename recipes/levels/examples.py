@@ -8,10 +8,10 @@ from torch import Tensor
 
 from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import scenes
+from anynoise.training.synthesis import camera, scenes
 from anynoise.training.synthesis.blind import blind_pairs
-from anynoise.training.synthesis.filters import blur, clouds, to_grey, unit
-from anynoise.training.synthesis.scenes import EVERYDAY, draw, lamps
+from anynoise.training.synthesis.filters import blur, clouds, jpeg, to_grey, unit
+from anynoise.training.synthesis.scenes import EVERYDAY, THROUGH_A_LENS, draw, lamps
 from anynoise.training.synthesis.specimens import UNDER_A_MICROSCOPE, crowded_sky, lattice, regions, tissue
 from anynoise.training.synthesis.telling import with_lookalikes
 
@@ -69,6 +69,12 @@ def speckled_fields(pictures: Pictures, n: int, side: int, draws: Draws) -> tupl
     return x * (used * -draws.random(n, 8, side, side).clamp_min(1e-9).log()).sum(1, keepdim=True) / looks, x
 
 
+def saved_as_jpeg(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Compression wipes faint noise from flat parts, and leaves blocks and blotches."""
+    y, x = camera.in_camera(draw(THROUGH_A_LENS, pictures, n, side, draws), draws)
+    return jpeg(torch.lerp(x, y, draws.log_uniform(n, 0.3, 1)), draws.uniform(n, 65, 92), draws), x
+
+
 def from_the_mix(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
     """Some gain a texture that looks like noise, a level that changes from place to place, or a lamp."""
     y, x = blind_pairs(pictures, n, side, 3, 0.55, draws)
@@ -80,7 +86,8 @@ def from_the_mix(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[T
 
 
 COUNTS = {
-    from_the_mix: 75,
+    from_the_mix: 70,
+    saved_as_jpeg: 5,
     noiseless: 5,
     crowded_stars: 6,
     well_exposed: 5,

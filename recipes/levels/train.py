@@ -19,10 +19,11 @@ from anynoise import noise
 from anynoise.noise.features import BANDS, CELL, describe, in_cells
 from anynoise.noise.levels import respond
 from anynoise.training.pictures import Pictures, find_pictures
-from anynoise.training.synthesis.blind import SCALES
 from examples import batch
 
 OUTPUT = Path(noise.__file__).with_name("levels.npz")
+# At their own size the pictures hold a camera's noise and JPEG's blocks, which would be taught as clean.
+SCALES = (0.8, 0.65, 0.5)
 EPOCHS, AT_ONCE, WIDTH = 24, 128, 64
 DEVICE = "cuda" if torch.cuda.device_count() else "cpu"
 # Fainter noise than this, beside the finest detail, counts as none.

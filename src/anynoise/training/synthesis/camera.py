@@ -49,9 +49,9 @@ def in_camera(x: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:
     blotches = blur(chroma, draws.log_uniform(n, 1.6, 6)) * draws.log_uniform(n, 0.3, 2)
     left = to_rgb(torch.cat([luma, fine + blotches], 1))
     y = x + draws.sometimes(0.5, _disguised(left, draws), left)
-    return draws.sometimes(0.85, jpeg(y, 100 - draws.log_uniform(n, 1.5, 22), draws), as_saved(y)), x.clamp(
-        0, 1
-    )
+    # Many programs save a picture again, at a quality near 75.
+    quality = draws.sometimes(0.2, draws.uniform(n, 70, 85), 100 - draws.log_uniform(n, 1.5, 22))
+    return draws.sometimes(0.85, jpeg(y, quality, draws), as_saved(y)), x.clamp(0, 1)
 
 
 def unknown(x: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:

@@ -45,17 +45,18 @@ def coherent(x: Tensor, draws: Draws) -> Pair:
     """The speckle of radar, ultrasound and optical coherence tomography."""
     n, channels, side, _ = x.shape
     # Echoes span decades, over a floor that speckles too.
-    x = _optics(x, draws, 2).clamp_min(0)
-    x = (x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)) ** draws.uniform(n, 1, 4) + draws.log_uniform(
-        n, 0.001, 0.1
-    )
-    width = draws.sometimes(0.65, draws.uniform(n, 0.3, 1.2), 0.1)
+    x, floor = _optics(x, draws, 2).clamp_min(0), draws.log_uniform(n, 0.001, 0.1)
+    x = (x / (x.amax((1, 2, 3), keepdim=True) + 1e-6)) ** draws.uniform(n, 1, 4) + floor
+    width = draws.sometimes(0.7, draws.log_uniform(n, 0.3, 1.2), 0.1)
     looks = draws.sometimes(0.5, draws.uniform(n, 1, 5).floor(), 1)
     fields = blur(
         draws.normal(n, 8, side, side), width, draws.sometimes(0.6, draws.uniform(n, 0.1, 1.2), width)
     )
+    # The receiver's own noise has not come through the aperture, so the floor may have no grain.
+    white = draws.sometimes(0.5, (floor / x.mean(1, keepdim=True)).clamp_max(1), 0)
+    fields = (1 - white).sqrt() * unit(fields) + white.sqrt() * draws.normal(*fields.shape)
     used = torch.arange(8, device=x.device).view(1, 8, 1, 1) < 2 * looks
-    speckle = (used * unit(fields).square()).sum(1, keepdim=True) / (2 * looks)
+    speckle = (used * fields.square()).sum(1, keepdim=True) / (2 * looks)
     return _storage(x, x * (speckle - 1).expand(-1, channels, -1, -1), x, draws, logarithmic=0.55, root=0.55)
 
 

@@ -10,7 +10,7 @@ from anynoise.training.synthesis.filters import blur, clouds, unit
 from anynoise.training.synthesis.noises import Pair
 from anynoise.training.synthesis.specimens import fractal, lattice
 
-_LOOKALIKE_SHARE = 0.3
+_LOOKALIKE_SHARE = 0.25
 _KNOTS = 5
 
 
@@ -25,7 +25,9 @@ def tell(noisy: Tensor, target: Tensor, trust: Tensor, draws: Draws) -> Tensor:
     power = F.avg_pool2d(noise.square().mean(1, keepdim=True), CELL, ceil_mode=True)
     overall = power.mean((2, 3), keepdim=True)
     local = draws.sometimes(0.5, _around(power, 3), _around(power, 7))
-    measured = _by_brightness(power, F.avg_pool2d(noisy.mean(1, keepdim=True), CELL, ceil_mode=True))
+    brightness = F.avg_pool2d(noisy.mean(1, keepdim=True), CELL, ceil_mode=True)
+    rank = brightness.flatten(1).argsort().argsort().view_as(brightness) / brightness[0].numel()
+    measured = _by_brightness(power, rank)
     # A user gives one number for the whole image.
     given = draws.sometimes(0.4, overall, draws.sometimes(0.5, local, measured))
     level = torch.where(trust < 1, draws.sometimes(0.85, measured, overall), given).sqrt().clamp_min(1e-4)
@@ -39,6 +41,8 @@ def tell(noisy: Tensor, target: Tensor, trust: Tensor, draws: Draws) -> Tensor:
     doubt = 0.6 * (1 - trust) ** 2
     mistake = doubt * draws.normal(n, 1, 1, 1) * (-2 * torch.log1p(-draws.uniform(n))).sqrt()
     level = (trust > 0) * level * torch.exp(mistake + draws.uniform(n, 0, 0.13) * draws.normal(n, 1, 1, 1))
+    # Bright parts have few flat cells, so a measurement is not equally wrong at every brightness.
+    level = level * torch.exp(0.2 * draws.normal(n, 1, 1, 1) * (_around(rank, 3) - 0.4))
     ratio = ratio * torch.exp(0.25 * mistake + (0.05 + 0.3 * doubt) * draws.normal(n, 1, 1, 1))
     return torch.cat([level, level * ratio, trust.expand_as(level)], 1)
 
@@ -47,9 +51,8 @@ def _around(cells: Tensor, side: int) -> Tensor:
     return F.avg_pool2d(cells, side, 1, side // 2, count_include_pad=False)
 
 
-def _by_brightness(power: Tensor, brightness: Tensor) -> Tensor:
+def _by_brightness(power: Tensor, rank: Tensor) -> Tensor:
     """The mean power of the cells that are about as bright, which is what a profile holds."""
-    rank = brightness.flatten(1).argsort().argsort().view_as(brightness) / brightness[0].numel()
     knots = torch.arange(_KNOTS, device=power.device).view(1, -1, 1, 1)
     shares = (1 - (rank * (_KNOTS - 1) - knots).abs()).clamp_min(0)
     means = (shares * power).sum((2, 3), keepdim=True) / (shares.sum((2, 3), keepdim=True) + 1e-9)
