@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,7 +86,6 @@ def denoise(
     from anynoise.batch.running import copy_side_files, run_jobs
     from anynoise.cli.batch_progress import BatchProgress
     from anynoise.models.devices import find_gpu
-    from anynoise.report.writing import reporting
 
     options = Options(
         settings := Settings(**vars(flags)),
@@ -108,8 +108,13 @@ def denoise(
     jobs = planned.jobs
     counts: Counter[str] = Counter()
     stacked = None
+    reported: AbstractContextManager = nullcontext((options, lambda outcome: None))
+    if report:
+        from anynoise.report.writing import reporting
+
+        reported = reporting(report, jobs, options)
     with (
-        reporting(report, jobs, options) as (options, record),
+        reported as (options, record),
         BatchProgress(jobs, hidden=quiet) as bar,
         run_jobs(jobs, options, bar.advance) as outcomes,
     ):

@@ -157,18 +157,19 @@ def _encode(plane: np.ndarray, bits: int, interlace: int = 0) -> list[bytes]:
     """The compressed pixel stream, in parts that each fit a chunk."""
     import imagecodecs
 
-    def deflated(part: np.ndarray, level: int) -> bytes:
+    def deflated(part: np.ndarray) -> bytes:
         if bits < 8:  # filtered byte by byte, exactly as an 8-bit grey picture is
             part = packed_rows(part.reshape(len(part), -1), bits)
-        coded = imagecodecs.png_encode(for_codec(part), level=level)
+        # On a photograph these take half the time of trying every filter and match, and give a smaller file.
+        paeth, runs = imagecodecs.PNG.FILTER.PAETH, imagecodecs.PNG.STRATEGY.RLE
+        coded = imagecodecs.png_encode(for_codec(part), filter=paeth, strategy=runs)
         return b"".join(data for kind, data in split(bytes(coded)) if kind == b"IDAT")
 
-    level = 3  # a few percent larger than zlib's usual 6, in a third of the time
     if interlace:
         passes = (plane[top::down, left::across] for top, left, down, across in _ADAM7)
-        stream = zlib.compress(b"".join(zlib.decompress(deflated(p, 1)) for p in passes if p.size), level)
+        stream = zlib.compress(b"".join(zlib.decompress(deflated(p)) for p in passes if p.size), 3)
     else:
-        stream = deflated(plane, level)
+        stream = deflated(plane)
     return [stream[start : start + _CHUNK_BYTES] for start in range(0, len(stream), _CHUNK_BYTES)]
 
 
