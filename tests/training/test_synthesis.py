@@ -90,6 +90,13 @@ def test_charts_can_be_added_to_the_mix(pictures, share):
     assert even / 100 == pytest.approx(0.9 * share, abs=0.1)
 
 
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_faint_spots_can_be_added_to_the_mix(pictures, share):
+    _, target = blind_pairs(pictures, 100, 32, 3, 0.5, Draws([0], CPU), spot_share=share)
+    on_even_ground = (target.flatten(1).amin(1) - 0.3).abs() < 1e-3
+    assert on_even_ground.float().mean() == pytest.approx(0.85 * share, abs=0.1)
+
+
 def test_sequences_are_scored_on_their_middle_frame(pictures):
     noisy, target = sequence_pairs(pictures, 100, 16, 7, Draws([0], CPU))
     assert (noisy - target).abs().mean((0, 2, 3)).argmin() == 3

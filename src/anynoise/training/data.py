@@ -97,6 +97,7 @@ class Batches:
                     self.grey_share,
                     draws,
                     self.data.chart_share,
+                    self.data.spot_share,
                 )
             elif self.data.noise == "pairs":
                 noisy, clean = self.pictures.patches(n, self.data.patch, draws).chunk(2, 1)

@@ -51,6 +51,7 @@ class Data:
     saved: bool = False
     grey_share: float | None = None
     chart_share: float = 0
+    spot_share: float = 0
     told_share: float = 0.5
     manifest: str | None = None
     reuse: int = 1
@@ -66,8 +67,8 @@ class Data:
             raise TrainingError("data.grey_share goes with a named noise or the blind mix, not 'pairs'.")
         if not (0 <= (self.grey_share or 0) <= 1 and 0 <= self.told_share <= 1):
             raise TrainingError("data.grey_share and data.told_share go from 0 to 1.")
-        if not 0 <= self.chart_share < 1:
-            raise TrainingError("data.chart_share is 0 or more, and under 1.")
+        if min(self.chart_share, self.spot_share) < 0 or not self.chart_share + self.spot_share < 1:
+            raise TrainingError("data.chart_share and data.spot_share are 0 or more, and under 1 together.")
         if min(self.patch, self.batch, self.reuse) < 1 or not 0 <= self.validation_share < 1:
             raise TrainingError(
                 "data.patch, data.batch and data.reuse must be 1 or more, and data.validation_share under 1."

@@ -19,6 +19,7 @@ from anynoise.training.synthesis.specimens import (
     MOSTLY_SMOOTH,
     PRISTINE,
     UNDER_A_MICROSCOPE,
+    faint_spots,
 )
 
 # Reduced copies are sharper and cleaner than the pictures themselves.
@@ -59,6 +60,8 @@ MIX = (
 )
 # For a short last stage, which teaches a network not to ring beside bold edges between colours.
 _CHARTS = Ingredient(noises.white, {charts: 1}, 0, 0)
+# A small network needs many of these to tell a faint star from a chance peak of the noise.
+_SPOTS = Ingredient(noises.skewed, {faint_spots: 1}, 0, 0)
 
 
 def with_margin(side: int) -> int:
@@ -74,12 +77,15 @@ def blind_pairs(
     grey_share: float,
     draws: Draws,
     chart_share: float = 0,
+    spot_share: float = 0,
 ) -> noises.Pair:
     """n shuffled pairs. For a colour network, grey patches fill three equal channels."""
     shares = [(row.colour_share * (1 - grey_share), row.grey_share * grey_share) for row in MIX]
-    shares.append((100 * chart_share / (1 - chart_share) * (channels == 3), 0))
+    whole = 100 / (1 - chart_share - spot_share)
+    shares.append((whole * chart_share * (channels == 3), 0))
+    shares.append((whole * spot_share * (1 - grey_share), whole * spot_share * grey_share))
     counts = draws.split(n, [share for pair in shares for share in pair])
-    rows = (*MIX, _CHARTS)
+    rows = (*MIX, _CHARTS, _SPOTS)
     groups = list(zip([(row, grey) for row in rows for grey in (False, True)], counts, strict=True))
 
     pairs = []

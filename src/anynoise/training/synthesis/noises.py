@@ -48,6 +48,13 @@ def white(x: Tensor, draws: Draws) -> Pair:
     ), x
 
 
+def skewed(x: Tensor, draws: Draws) -> Pair:
+    """White noise of about 0.04, which may have a long tail on one side, as speckle and its logarithm do."""
+    n, normal = len(x), draws.normal(*x.shape)
+    skew = draws.sometimes(0.35, draws.uniform(n, -0.25, 0.15), 0)
+    return x + draws.uniform(n, 0.03, 0.05) * (normal + skew * (normal**2 - 1)), x
+
+
 def faint(x: Tensor, draws: Draws) -> Pair:
     """Weak white noise, often over a fine texture that adds to its apparent level and must be kept."""
     n, level = len(x), draws.log_uniform(len(x), 3, 16) / 255

@@ -102,6 +102,14 @@ def sky(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     return 0.1 * (1 + glow + stars * draws.uniform(n, 0.5, 1, channels=3))
 
 
+def faint_spots(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
+    """An even ground, bare or with spots whose peaks are 0.1 to 0.8 above it."""
+    peak = draws.sometimes(0.7, draws.log_uniform(n, 0.1, 0.8), 0) * draws.log_uniform(
+        n, 0.6, 1.4, channels=3
+    )
+    return 0.3 + peak * scenes.point_sources(n, side, draws, 1, narrowest=0.8)
+
+
 def crowded_sky(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Up to a star on every pixel, with a power law of brightness. They look much like heavy-tailed noise."""
     # At twice the size, so that stars fall between pixels too.
