@@ -3,7 +3,7 @@
 Arrays, files, stores, Dask blocks, crops and viewers differ only in the boxes that they ask for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -185,16 +185,8 @@ class Pipeline:
 
         working = self.settings.changes_pixels and not self._left_alone()
         note_losses(pixels, self.dtype, image.nodata, rounded=working)
-        grey = all(channel.samples.stop - channel.samples.start < 3 for channel in image.channels)
-        if working and grey and not self.settings.strengths[0]:
-            flag = "--colour-only" if self.settings.colour_only else "--colour-strength"
-            note(f"It has no colour, so {flag} left it as it was.")
-        stack, indices = self._stack or self.stack_denoiser(box, levels is not None), image.indices(box)
-        if self.layout:
-            # One stack after another, so that the blocks of only one are kept.
-            nth = image.stack_axes.index(self.layout.along)
-            indices = iter(sorted(indices, key=lambda index: index[:nth] + index[nth + 1 :]))
-        for index, channel in product(indices, image.channels):
+        stack = self._stack or self.stack_denoiser(box, levels is not None)
+        for index, channel in product(self._indices_in_order(box), image.channels):
             source, target = (image.select(array, box, index, channel) for array in (pixels, out))
             measured, profile = None, cache(partial(self._profile, index, channel))
             if not (working and source.size and (len(source) == 3 or self.settings.strengths[0])):
@@ -232,6 +224,13 @@ class Pipeline:
         """In stored units."""
         return self.settings.sigma and self.settings.sigma / (abs(self.image.scale) or 1)
 
+    def _indices_in_order(self, box: Box) -> Iterable[Index]:
+        """With `across`, one stack after another, so that the blocks of only one are kept."""
+        if not self.layout:
+            return self.image.indices(box)
+        nth = self.image.stack_axes.index(self.layout.along)
+        return sorted(self.image.indices(box), key=lambda index: index[:nth] + index[nth + 1 :])
+
     def _profile(self, index: Index, channel: Channel) -> Profile | None:
         if (index, channel) in self.profiles:
             return self.profiles[index, channel]
@@ -248,12 +247,16 @@ class Pipeline:
 
     def _left_alone(self) -> bool:
         image = self.image
+        grey = all(channel.samples.stop - channel.samples.start < 3 for channel in image.channels)
         if image.dtype.kind == "b":
             note("It has only two values, so it was left as it was.")
         elif self._staged and min(image.size("Y"), image.size("X")) == 1:
             note("It is one pixel thick, too thin to tell noise from detail, so it was left as it was.")
         elif image.labels and self.settings.noise is None:
             note(f"It was taken for labels or flags, since {image.labels}, and left as it was. {_OVERRIDE}")
+        elif grey and not self.settings.strengths[0]:
+            flag = "--colour-only" if self.settings.colour_only else "--colour-strength"
+            note(f"It has no colour, so {flag} left it as it was.")
         else:
             return False
         return True
