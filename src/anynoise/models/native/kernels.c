@@ -62,20 +62,21 @@ INLINE size points_apart(size width) { return TILES * width + 16; }
 
 EXPORTED int block_scratch(size width) { return 37 * points_apart(width) + 4 * RUN * width; }
 
-// One block for the run of tiles that starts at (y, left).
+// One block for the run of tiles that starts at (y, left). In a narrow image, it is several tiles `high`.
 INLINE void block_run(
-    size y, size left, Shape shape, const float *in, const Matrix *value, const Matrix *mix, float *scratch,
-    float *out
+    size y, size left, size high, Shape shape, const float *in, const Matrix *value, const Matrix *mix,
+    float *scratch, float *out
 ) {
     size width = shape.width, apart = points_apart(width);
-    size pixels = least(RUN, shape.columns - left), tiles = (pixels + 3) / 4;
+    size pixels = least(RUN, shape.columns - left), across = (pixels + 3) / 4, tiles = high * across;
     // Each product overwrites the point before its own, which is spent.
     float *products = scratch, *points = scratch + apart, *hidden = points + 36 * apart;
 
-    for (size tile = 0, x = left; tile < tiles; tile++, x += 4) {
-        int inside = y && x && y + 5 <= shape.rows && x + 5 <= shape.columns;
-        if (!inside) pad_tile(in, shape, y - 1, x - 1, hidden);
-        const float *corner = inside ? in + at(shape, y - 1, x - 1) : hidden;
+    for (size tile = 0; tile < tiles; tile++) {
+        size top = y + tile / across * 4, x = left + tile % across * 4;
+        int inside = top && x && top + 5 <= shape.rows && x + 5 <= shape.columns;
+        if (!inside) pad_tile(in, shape, top - 1, x - 1, hidden);
+        const float *corner = inside ? in + at(shape, top - 1, x - 1) : hidden;
         transform_tile(corner, (inside ? shape.columns : 6) * width, width, points + tile * width, apart);
     }
     for (size point = 0; point < 36; point++) {
@@ -86,12 +87,14 @@ INLINE void block_run(
         Ahead ahead = line < 4    ? ahead_in(out, shape, y + line, x, RUN / 3)
                       : line < 10 ? ahead_in(in, shape, y + line - 5, x + RUN, RUN / 3)
                                   : NOTHING;
+        // Few tiles would wait for each weight in turn.
+        for (size i = 0; high > 3 && i < width * width; i += 16) __builtin_prefetch(matrix.weights + i, 0, 3);
         multiply(&inputs, tiles, &matrix, NULL, 0, products + point * apart, ahead);
     }
     for (size tile = 0; tile < tiles; tile++)
         restore_tile(products + tile * width, apart, width, value->bias, hidden + 4 * tile * width, RUN * width);
-    for (size line = 0; line < least(4, shape.rows - y); line++) {
-        Inputs inputs = {hidden + line * RUN * width, width, NULL};
+    for (size line = 0; line < least(4 * high, shape.rows - y); line++) {
+        Inputs inputs = {hidden + (line % 4 * RUN + line / 4 * 4 * across) * width, width, NULL};
         size place = at(shape, y + line, left);
         multiply(&inputs, pixels, mix, in + place, 0, out + place, NOTHING);
     }
@@ -103,8 +106,10 @@ EXPORTED void block(
     size top, size bottom, const Shape *shape, const float *in, const Matrix *value, const Matrix *mix,
     float *scratch, float *out
 ) {
-    for (size y = top; y < bottom; y += 4)
-        for (size x = 0; x < shape->columns; x += RUN) block_run(y, x, *shape, in, value, mix, scratch, out);
+    size most = TILES / least(TILES, (shape->columns + 3) / 4);
+    for (size y = top; y < bottom; y += 4 * most)
+        for (size x = 0; x < shape->columns; x += RUN)
+            block_run(y, x, least(most, (bottom - y + 3) / 4), *shape, in, value, mix, scratch, out);
 }
 
 // Adds each coarse pixel to the four fine ones under it.
