@@ -134,7 +134,7 @@ def _left_noise(pixels: np.ndarray, removed: np.ndarray, sigmas: np.ndarray) -> 
     )
     flat = (spread > 0.7 * sigmas) & (spread < 1.2 * sigmas)
     shares = filters.cell_means(np.square(removed), CELL).mean(1)[flat] ** 0.5 / spread[flat]
-    return len(shares) >= max(8, 0.1 * flat.size) and bool(np.quantile(shares, 0.25) < 0.35)
+    return len(shares) >= max(8, 0.1 * flat.size) and bool(filters.quantile(shares, 0.25) < 0.35)
 
 
 def _moved(span: slice, start: int) -> slice:

@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from anynoise.noise.filters import padded, quantile
+
 CELL = 16
 BANDS = 12  # the first features, which are logarithms of deviations in bands of frequency
 _KNOTS = (0.01, 0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.998)
@@ -46,7 +48,7 @@ def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | N
         return np.log(power / unit**2 + np.float32(1e-5)) / 2
 
     lowest = means[0] + colours[0].min(1)
-    ground = np.quantile(lowest, 0.05)
+    ground = np.float32(quantile(lowest, 0.05))
     peak = np.abs(colours[1:]).max((0, 2), initial=0) ** 2
     features = np.column_stack(
         [
@@ -61,7 +63,7 @@ def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | N
         ]
     )
     # The steps keep the knots apart in an image that is evenly bright.
-    knots = np.quantile(means[0], _KNOTS) + 0.05 * unit * np.arange(len(_KNOTS))
+    knots = quantile(means[0], _KNOTS) + 0.05 * unit * np.arange(len(_KNOTS))
     place = np.interp(means[0], knots, np.arange(len(knots)))
     shares = (1 - np.abs(place[:, None] - np.arange(len(knots)))).clip(0)
     return Cells(used, features.astype(np.float32), float(unit), knots, shares.astype(np.float32))
@@ -75,7 +77,7 @@ def in_cells(windows: np.ndarray) -> np.ndarray:
 
 
 def _from_neighbours(means: np.ndarray) -> np.ndarray:
-    around = np.pad(means, [(0, 0), (1, 1), (1, 1)], "edge")
+    around = padded(means, 1, 1, "edge")
     return (
         means - (around[:, :-2, 1:-1] + around[:, 2:, 1:-1] + around[:, 1:-1, :-2] + around[:, 1:-1, 2:]) / 4
     )

@@ -1,7 +1,8 @@
 """Small filters over the last two axes. Each looks only as far as it says, so tiles agree."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ CELL = 8
 
 def ramp(value: float, start: float, end: float) -> float:
     """From 0 at `start` to 1 at `end`. In place of a threshold, so that like frames are treated alike."""
-    return float(np.clip((value - start) / (end - start), 0, 1))
+    return min(max(float((value - start) / (end - start)), 0.0), 1.0)
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> float:
@@ -18,13 +19,42 @@ def share(part: np.ndarray, whole: np.ndarray) -> float:
     return int(np.count_nonzero(part)) / max(int(np.count_nonzero(whole)), 1)
 
 
+def quantile(values: np.ndarray, shares: float | Sequence[float]) -> Any:
+    """Of all the values, in float64. `np.quantile` takes ten times as long for a few of them."""
+    ranked = np.sort(values, None)
+    places = np.multiply(shares, len(ranked) - 1)
+    below, above = (ranked[pick(places).astype(int)].astype(float) for pick in (np.floor, np.ceil))
+    return below + places % 1 * (above - below)
+
+
 def padded(pixels: np.ndarray, rows: int, columns: int, mode: str = "reflect") -> np.ndarray:
-    return np.pad(pixels, [*[(0, 0)] * (pixels.ndim - 2), (rows, rows), (columns, columns)], mode)  # type: ignore[call-overload]
+    return _widened(_widened(pixels, rows, -2, mode), columns, -1, mode)
+
+
+def _widened(pixels: np.ndarray, reach: int, axis: int, mode: str) -> np.ndarray:
+    """As `np.pad` does it, which takes several times as long for a small plane."""
+    if mode == "constant":
+        *outer, rows, columns = pixels.shape
+        before = after = np.zeros(
+            (*outer, *((rows, reach) if axis == -1 else (reach, columns))), pixels.dtype
+        )
+    else:
+        rims = _rims(pixels.shape[axis], reach, mode)
+        before, after = (pixels[..., rim] if axis == -1 else pixels[..., rim, :] for rim in rims)
+    shape = list(pixels.shape)
+    shape[axis] += 2 * reach
+    return np.concatenate([before, pixels, after], axis, np.empty(shape, pixels.dtype))
+
+
+@lru_cache(256)
+def _rims(length: int, reach: int, mode: str) -> tuple[np.ndarray, np.ndarray]:
+    places = np.pad(np.arange(length), reach, mode)  # type: ignore[call-overload]
+    return places[:reach].copy(), places[reach + length :].copy()
 
 
 def shifts(pixels: np.ndarray, reach: int, axis: int, mode: str = "reflect") -> list[np.ndarray]:
     """The pixels moved by each step from -`reach` to `reach`, along the axis -2 or -1."""
-    wider, length = padded(pixels, reach * (axis == -2), reach * (axis == -1), mode), pixels.shape[axis]
+    wider, length = _widened(pixels, reach, axis, mode), pixels.shape[axis]
     spans = (slice(at, at + length) for at in range(2 * reach + 1))
     return [wider[..., span] if axis == -1 else wider[..., span, :] for span in spans]
 

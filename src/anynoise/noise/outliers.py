@@ -34,10 +34,8 @@ def measure_spikes(windows: np.ndarray, ends: tuple[float, float], step: float) 
     middle = np.maximum(lower, low), np.minimum(upper, high)
     rest = windows - (middle[0] + middle[1]) / 2
     spread = np.maximum(upper, high) - np.minimum(lower, low)
-    sample = np.abs(rest.ravel()[::7])
-    least = max(
-        8 * float(np.median(sample[spread.ravel()[::7] > 0]) if spread.ravel()[::7].any() else 0), 4 * step
-    )
+    sample = np.abs(rest.ravel()[::7])[spread.ravel()[::7] > 0]
+    least = max(8 * float(filters.quantile(sample, 0.5)) if sample.size else 0, 4 * step)
     stuck, share = [], 0.0
     for sign, end in zip((-1, 1), ends, strict=True):
         found = sign * rest > np.maximum(least, 2 * spread)

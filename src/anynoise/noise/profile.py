@@ -47,9 +47,7 @@ class Scale:
             return None
         parts = (pixels.real, pixels.imag) if pixels.dtype.kind == "c" else (pixels,)
         stride = (pixels.size // 4099) | 1
-        middles = [
-            float(np.quantile(part.ravel()[::stride].astype(float), 0.5, method="lower")) for part in parts
-        ]
+        middles = [_lower_median(part.ravel()[::stride]) for part in parts]
         for step in (stride, 1):
             halves = np.concatenate(
                 [
@@ -59,9 +57,13 @@ class Scale:
             )
             if halves.any():
                 break
-        unit = float(np.quantile(np.abs(halves[halves != 0]), 0.5, method="lower"))
+        unit = _lower_median(np.abs(halves[halves != 0]))
         least = float(np.finfo(np.promote_types(parts[0].dtype, np.float32)).tiny)
         return cls(complex(*middles) if len(parts) == 2 else middles[0], max(unit, least))
+
+
+def _lower_median(values: np.ndarray) -> float:
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 @dataclass(frozen=True)
@@ -156,9 +158,7 @@ def _without_streaks(windows: np.ndarray, valid: np.ndarray, stripes: str) -> di
     found = {}
     for direction in DIRECTIONS:
         turned, counted = (a if direction == "rows" else a.swapaxes(-2, -1) for a in (windows, valid))
-        if streaks := measure_streaks(turned, counted):
-            streaks = replace(streaks, evidence=1.0) if stripes == direction else streaks
-            if streaks.evidence:
-                found[direction] = streaks
-                turned -= streaks.evidence * streaks.found_in(turned)
+        if streaks := measure_streaks(turned, counted, stripes == direction):
+            found[direction] = streaks
+            turned -= streaks.evidence * streaks.found_in(turned)
     return found

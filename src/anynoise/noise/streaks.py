@@ -4,11 +4,12 @@ A scene's own lines are in some places only, and fade towards the finest detail.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from anynoise.noise.filters import padded, ramp
+from anynoise.noise.filters import padded, quantile, ramp
 
 REACH = 64
 _ROWS = 32
@@ -32,8 +33,11 @@ class Streaks:
         return spread[..., 2 * rows + 1 :, 2 * columns :][..., : pixels.shape[-2], : pixels.shape[-1]]
 
 
-def measure_streaks(windows: np.ndarray, usable: np.ndarray) -> Streaks | None:
-    """From (windows, samples, Y, X), and the (windows, Y, X) pixels that count."""
+def measure_streaks(windows: np.ndarray, usable: np.ndarray, named: bool) -> Streaks | None:
+    """From (windows, samples, Y, X), and the (windows, Y, X) pixels that count.
+
+    None if there is no evidence of them, unless the user has `named` them.
+    """
     height, width = windows.shape[-2:]
     length = min(2 * REACH, width // 2 * 2)
     if height <= _ROWS or length < _ROWS:
@@ -42,17 +46,20 @@ def measure_streaks(windows: np.ndarray, usable: np.ndarray) -> Streaks | None:
     steps = np.abs(np.diff(grey[..., ::5], axis=1))
     if not (steps := steps[usable[:, 1:, ::5] & (steps > 0)]).size:
         return None
-    largest = 4.5 * float(np.median(steps))
-    blocks = _blocks(_steps(grey, largest), length)[_blocks(usable[:, 1:], length).mean((1, 2)) > 0.8]
+    largest = 4.5 * float(quantile(steps, 0.5))
+    blocks = _blocks(_steps(grey, largest), length)
+    if not usable.all():
+        blocks = blocks[_blocks(usable[:, 1:], length).mean((1, 2)) > 0.8]
     if not len(blocks):
         return None
-    taper = np.outer(*(np.hanning(side + 2)[1:-1] for side in (_ROWS, length))).astype(np.float32)
     down, along = np.fft.fftfreq(_ROWS)[:, None], np.fft.rfftfreq(length)
-    gain = np.maximum(4 * np.sin(np.pi * down) ** 2, 0.02).astype(np.float32)
-    spectra = np.abs(np.fft.rfft2(blocks * taper)) ** 2 / (gain * np.square(taper).sum())
+    taper, gain = _taper_and_gain(length)
+    spectra = np.abs(np.fft.rfft2(blocks * taper)) ** 2 / gain
     finest = spectra[:, np.abs(down[:, 0]) > 0.28].mean(1) + np.float32(1e-9 * largest**2)
     floors = finest[:, (along >= _SLOWEST) & (along < 2.5 * _SLOWEST)].mean(1)
     ratios = finest[:, :2].mean(1) / floors
+    if not (evidence := 1.0 if named else _evidence(ratios)):
+        return None
     # From the quieter blocks, since the rest hold some of the scene.
     quiet = np.minimum(np.quantile(floors, 0.25) * 1.2 / floors, 1) ** 6
     excess = (quiet @ (finest - floors[:, None]) / quiet.sum()).clip(0) * (along < _SLOWEST)
@@ -68,11 +75,23 @@ def measure_streaks(windows: np.ndarray, usable: np.ndarray) -> Streaks | None:
     )
     kernels = np.fft.fftshift(np.fft.irfft2(response, (_ROWS, length)), (1, 2))[:, 1:, 1:]
     both_sides = np.where(along > 0, 2, 1) / length
-    least, typical = np.quantile(ratios, [0.15, 0.5])
-    # Faint streaks count if there are many blocks, which differ no more than chance would have them.
-    faint = ramp(least, 1.3, 1.5) * ramp(typical / (least + 1e-30), 1.9, 1.7) * ramp(len(blocks), 16, 40)
-    evidence = max(ramp(least, 1.6, 2.4) * ramp(len(blocks), 1, 4), faint)
     return Streaks(float(np.sqrt(excess @ both_sides)), evidence, kernels.astype(np.float32), largest)
+
+
+def _evidence(ratios: np.ndarray) -> float:
+    """From how many times as strong each block's longest waves are as its floor."""
+    least, typical = quantile(ratios, [0.15, 0.5])
+    # Faint streaks count if there are many blocks, which differ no more than chance would have them.
+    faint = ramp(least, 1.3, 1.5) * ramp(typical / (least + 1e-30), 1.9, 1.7) * ramp(len(ratios), 16, 40)
+    return max(ramp(least, 1.6, 2.4) * ramp(len(ratios), 1, 4), faint)
+
+
+@cache
+def _taper_and_gain(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """For a block: its taper, and the power that steps between rows and the taper give to white noise."""
+    taper = np.outer(*(np.hanning(side + 2)[1:-1] for side in (_ROWS, length))).astype(np.float32)
+    gain = np.maximum(4 * np.sin(np.pi * np.fft.fftfreq(_ROWS)[:, None]) ** 2, 0.02).astype(np.float32)
+    return taper, gain * np.square(taper).sum()
 
 
 def _steps(pixels: np.ndarray, largest: float) -> np.ndarray:
