@@ -20,7 +20,7 @@ from anynoise.cli import main
 from anynoise.errors import AnynoiseWarning
 from anynoise.models import load_model
 from anynoise.models.loading import find_model
-from anynoise.models.native import choosing
+from anynoise.models.native import choosing, program
 from anynoise.models.native.kernels import Layers, Matrix, aligned, winograd
 from anynoise.models.native.libraries import libraries
 from anynoise.models.native.program import Program
@@ -134,6 +134,17 @@ def test_they_agree_with_the_whole_graph(name, model, monkeypatch):
     ):
         expected = by_the_whole_graph(find_model(model), batch, told)
         assert_allclose(runner.find_noise(batch, 2, told), expected, atol=5e-6)
+
+
+def test_a_small_tile_owes_nothing_to_those_before_it(monkeypatch):
+    unet = load_model("default").compiled
+    shapes = [(64, 64), (64, 64), (64, 64), (64, 64), (32, 128), (264, 256), (32, 128), (32, 128)]
+    batches = [normal(2, 3, *shape, seed=seed) for seed, shape in enumerate(shapes)]
+    jobs = [(batch, 2, None if n == 2 else (n + 1) * told_of(batch)) for n, batch in enumerate(batches)]
+    repeated = [unet.find_noise(*job) for job in jobs]
+    monkeypatch.setattr(program, "_MOST_PIXELS_REPEATED", 0)
+    for job, noise in zip(jobs, repeated, strict=True):
+        assert_array_equal(noise, unet.find_noise(*job))
 
 
 def test_the_number_of_threads_changes_nothing():

@@ -4,11 +4,12 @@ These are nn/statistics.py, nn/context.py and nn/told.py without PyTorch. Every 
 checked against its own graph, so a change to those cannot go unnoticed.
 """
 
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
 from anynoise.models.native.kernels import CELL, Layers
+from anynoise.noise.filters import shifts
 
 _WINDOW = 7
 _LEAST = 0.01
@@ -47,7 +48,7 @@ def _survey(detail: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.nd
 
 
 def _told_figures(told: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    level, pooled, trust = np.split(told, 3)
+    level, pooled, trust = told[:, None]
     known = (level > 0) & (spreads > 0)
     level = np.where(known, level, 1)
     with np.errstate(over="ignore"):
@@ -61,12 +62,15 @@ def _among_neighbours(cells: np.ndarray) -> np.ndarray:
 
 
 def _widely(cells: np.ndarray) -> np.ndarray:
-    counts = _over_windows(np.add, np.ones_like(cells[:1]), _WINDOW, "constant")
-    return _over_windows(np.add, cells, _WINDOW, "constant") / counts
+    return _over_windows(np.add, cells, _WINDOW, "constant") / _cells_in_windows(cells.shape[1:])
+
+
+@lru_cache(4)
+def _cells_in_windows(shape: tuple[int, ...]) -> np.ndarray:
+    return _over_windows(np.add, np.ones(shape, np.float32), _WINDOW, "constant")
 
 
 def _over_windows(combine: np.ufunc, cells: np.ndarray, side: int, beyond: str) -> np.ndarray:
-    _, rows, columns = cells.shape
-    cells = np.pad(cells, [(0, 0), *[(side // 2, side // 2)] * 2], beyond)  # type: ignore[call-overload]
-    cells = reduce(combine, [cells[:, start : start + rows] for start in range(side)])
-    return reduce(combine, [cells[:, :, start : start + columns] for start in range(side)])
+    for axis in (-2, -1):
+        cells = reduce(combine, shifts(cells, side // 2, axis, beyond))
+    return cells

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -58,11 +59,44 @@ def winograd(kernels: np.ndarray, bias: np.ndarray) -> Matrix:
     return Matrix(TO_POINTS @ kernels.swapaxes(2, 3) @ TO_POINTS.T, bias)
 
 
+@dataclass(frozen=True)
+class Call:
+    """A layer with its arguments for each band of rows. It can be run again while they hold new values."""
+
+    function: Callable[..., object]
+    bands: list[list[object]]
+    held: object  # whatever the arguments point to
+
+    def run(self, pool: Executor) -> None:
+        others = [pool.submit(self.function, *band) for band in self.bands[1:]]
+        self.function(*self.bands[0])
+        for other in others:
+            other.result()
+
+
+@dataclass(frozen=True)
+class _Scratch:
+    """Stands for memory to work in, of which each band has its own."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class _View:
+    """An argument that need not be contiguous."""
+
+    array: np.ndarray
+
+
 class Layers:
     """Features are contiguous float32 (rows, columns, width), and no `out` may overlap an input."""
 
-    def __init__(self, library: ctypes.CDLL, pool: Executor, threads: int) -> None:
-        self._library, self._pool, self._threads = library, pool, threads
+    def __init__(
+        self, library: ctypes.CDLL, pool: Executor, threads: int, calls: list[Call] | None = None
+    ) -> None:
+        """Each call that is made is added to `calls`."""
+        self._library, self._pool, self._threads, self._calls = library, pool, threads, calls
+        self._scratch: dict[tuple[int, _Scratch], np.ndarray] = {}
 
     def convolve(
         self,
@@ -79,27 +113,27 @@ class Layers:
         assert out.shape == (rows, columns, matrix.width) and (plus is None or plus.shape == out.shape)
         steps = np.array(x.strides, np.intp) // x.itemsize
         taps = steps @ np.indices((matrix.side, matrix.side, matrix.channels), np.intp).reshape(3, -1)
-        self._run("convolve", out, lambda: (x.ctypes, *(stride * steps[:2]), taps, matrix, relu, plus, out))
+        self._run("convolve", out, _View(x), *(stride * steps[:2]), taps, matrix, relu, plus, out)
         return out
 
     def block(self, x: np.ndarray, value: Matrix, mix: Matrix, out: np.ndarray) -> np.ndarray:
         assert x.shape == out.shape and x.shape[2] == value.width == value.channels == mix.width == mix.depth
         scratch = self._library.block_scratch(as_c(mix.width))
-        self._run("block", x, lambda: (x, value, mix, aligned(scratch), out))
+        self._run("block", x, x, value, mix, _Scratch(scratch), out)
         return out
 
     def add_enlarged(self, fine: np.ndarray, coarse: np.ndarray) -> None:
         assert fine.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])
-        self._run("add_enlarged", fine, lambda: (coarse, fine))
+        self._run("add_enlarged", fine, coarse, fine)
 
     def modulate(self, x: np.ndarray, gain: np.ndarray, shift: np.ndarray) -> None:
         assert x.shape == gain.shape == shift.shape
-        self._run("modulate", x, lambda: (gain, shift, x))
+        self._run("modulate", x, gain, shift, x)
 
     def modulate_cells(self, x: np.ndarray, changes: np.ndarray) -> None:
         side = len(x) // len(changes)
         assert x.shape == (side * changes.shape[0], side * changes.shape[1], changes.shape[2] // 2)
-        self._run("modulate_cells", x, lambda: (x, changes, side, x))
+        self._run("modulate_cells", x, x, changes, side, x)
 
     def finish(
         self,
@@ -115,7 +149,7 @@ class Layers:
         assert z.shape == (out.shape[1] + 2, out.shape[2] + 2, len(out)) and z.strides[0] == 4 * (
             z.shape[1] + 1
         )
-        self._run("finish", x, lambda: (x, heads, outliers, len(out), z.ctypes, spread, out))
+        self._run("finish", x, x, heads, outliers, len(out), _View(z), spread, out)
 
     # These take (channels, Y, X): an image, or `z`, which has the rim that statistics.h describes.
 
@@ -140,31 +174,32 @@ class Layers:
 
     def _by_cells(self, name: str, planes: np.ndarray, *arguments: object) -> None:
         assert (planes.shape[1] % CELL, planes.shape[2] % CELL) in ((0, 0), (2, 3))
-        self._in_bands(name, (*_cells_in(planes), len(planes)), lambda: arguments)
+        self._in_bands(name, (*_cells_in(planes), len(planes)), *arguments)
 
-    def _run(self, name: str, features: np.ndarray, arguments: Callable[[], tuple[object, ...]]) -> None:
+    def _run(self, name: str, features: np.ndarray, *arguments: object) -> None:
         assert features.shape[2] % WIDTH_STEP == 0
-        self._in_bands(name, features.shape, arguments)
+        self._in_bands(name, features.shape, *arguments)
 
-    def _in_bands(
-        self, name: str, sides: tuple[int, ...], arguments: Callable[[], tuple[object, ...]]
-    ) -> None:
-        """Bands start on whole tiles, so that the result is the same for any number of threads.
-
-        Each band makes its own `arguments`, which may hold memory to work in.
-        """
+    def _in_bands(self, name: str, sides: tuple[int, ...], *arguments: object) -> None:
+        """Bands start on whole tiles, so that the result is the same for any number of threads."""
         (rows, columns, _), shape = sides, np.array(sides, np.intp)
+        count = min(self._threads, rows * columns // _LEAST_PIXELS_A_BAND + 1)
+        edges = [*range(0, rows, round_up(math.ceil(rows / count), _TILE)), rows]
+        bands = [
+            [*band, shape, *(self._for_band(number, value) for value in arguments)]
+            for number, band in enumerate(pairwise(edges))
+        ]
+        call = Call(getattr(self._library, name), [list(map(as_c, band)) for band in bands], bands)
+        call.run(self._pool)
+        if self._calls is not None:
+            self._calls.append(call)
 
-        def run_band(top: int, bottom: int) -> None:
-            held = top, bottom, shape, *arguments()
-            getattr(self._library, name)(*map(as_c, held))
-
-        bands = min(self._threads, rows * columns // _LEAST_PIXELS_A_BAND + 1)
-        edges = [*range(0, rows, round_up(math.ceil(rows / bands), _TILE)), rows]
-        others = [self._pool.submit(run_band, *band) for band in pairwise(edges[1:])]
-        run_band(*edges[:2])
-        for other in others:
-            other.result()
+    def _for_band(self, number: int, value: object) -> object:
+        if not isinstance(value, _Scratch):
+            return value
+        if (number, value) not in self._scratch:
+            self._scratch[number, value] = aligned(value.size)
+        return self._scratch[number, value]
 
 
 def _cells_in(planes: np.ndarray) -> tuple[int, int]:
@@ -172,9 +207,12 @@ def _cells_in(planes: np.ndarray) -> tuple[int, int]:
 
 
 def as_c(value: object) -> object:
+    """The caller keeps an array alive."""
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous and value.dtype in (np.float32, np.intp)
-        return value.ctypes
+        return ctypes.c_void_p(value.ctypes.data)
+    if isinstance(value, _View):
+        return ctypes.c_void_p(value.array.ctypes.data)
     if isinstance(value, int | np.integer):
         return ctypes.c_ssize_t(int(value))
     return ctypes.byref(value) if isinstance(value, Matrix) else value

@@ -3,6 +3,8 @@
 import ctypes
 import math
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -10,30 +12,44 @@ from typing import Any
 import numpy as np
 
 from anynoise.models.native.inputs import normalise
-from anynoise.models.native.kernels import WIDTH_STEP, Layers, Matrix, aligned, winograd
+from anynoise.models.native.kernels import WIDTH_STEP, Call, Layers, Matrix, aligned, winograd
 from anynoise.threads import workers
 
 Operation = dict[str, Any]
 Weights = Mapping[str, np.ndarray]
 
+# Up to this size, working out the calls takes a fair share of the time that they run for.
+_MOST_PIXELS_REPEATED = 256**2
 
-class _Tile:
-    """One tile's way through the operations. Features are (rows, columns, width), and None is all zeros.
 
-    `memory` is kept from tile to tile, since fresh pages cost as much as a layer does.
-    """
+@dataclass
+class _Memory:
+    """It is kept from tile to tile, since fresh pages cost as much as a layer does."""
 
-    def __init__(self, layers: Layers, memory: dict[object, np.ndarray], noise: np.ndarray) -> None:
-        self.layers, self._memory, self.noise = layers, memory, noise
-        self.values: dict[str, np.ndarray | None] = {}
-        self.spread = self.held("spread", *noise.shape[1:])
+    buffers: dict[object, np.ndarray] = field(default_factory=dict)
+    # The layers' calls on those buffers for the last tile, if it was small, and what they depend on.
+    calls: list[Call] = field(default_factory=list)
+    made_for: object = None
 
     def held(self, key: object, *shape: int) -> np.ndarray:
         count = math.prod(shape)
-        if len(self._memory.get(key, ())) < count:
-            self._memory.pop(key, None)
-            self._memory[key] = aligned(count)
-        return self._memory[key][:count].reshape(shape)
+        if len(self.buffers.get(key, ())) < count:
+            self.buffers.pop(key, None)
+            self.buffers[key] = aligned(count)
+        return self.buffers[key][:count].reshape(shape)
+
+    def copy_of(self, key: object, values: np.ndarray) -> np.ndarray:
+        held = self.held(key, *values.shape)
+        held[:] = values
+        return held
+
+
+class _Tile:
+    """One tile's way through the operations. Features are (rows, columns, width), and None is all zeros."""
+
+    def __init__(self, layers: Layers, memory: _Memory, spread: np.ndarray, noise: np.ndarray) -> None:
+        self.layers, self._memory, self.spread, self.noise = layers, memory, spread, noise
+        self.values: dict[str, np.ndarray | None] = {}
 
     def spare(self, rows: int, columns: int, width: int) -> np.ndarray:
         """The first of this scale's buffers that holds no value."""
@@ -41,9 +57,9 @@ class _Tile:
             [value for value in self.values.values() if value is not None],
             (len(self.spread) // rows, 0),
         )
-        while any(np.may_share_memory(value, self._memory.get(key, ())) for value in live):
+        while any(np.may_share_memory(value, self._memory.buffers.get(key, ())) for value in live):
             key = key[0], key[1] + 1
-        return self.held(key, rows, columns, width)
+        return self._memory.held(key, rows, columns, width)
 
 
 def _convolve(weights: Weights, layer: str, stride: int = 1, relu: bool = False) -> Callable[..., Any]:
@@ -93,7 +109,7 @@ _OPERATIONS: dict[str, Callable[..., Callable[..., Any]]] = {
 class Program:
     def __init__(self, operations: Sequence[Operation], weights: Weights, library: ctypes.CDLL) -> None:
         self._library = library
-        self._idle: SimpleQueue[dict[object, np.ndarray]] = SimpleQueue()
+        self._idle: SimpleQueue[_Memory] = SimpleQueue()
         self._steps = [
             (_OPERATIONS[step["do"]](weights, **step.get("options", {})), step["from"], step["to"])
             for step in operations
@@ -104,20 +120,44 @@ class Program:
         try:
             memory = self._idle.get_nowait()
         except Empty:
-            memory = {}
+            memory = _Memory()
         noise = np.empty(tiles.shape, np.float32)
         with workers(threads) as pool:
             for index, image in enumerate(np.ascontiguousarray(tiles)):
-                tile = _Tile(Layers(self._library, pool, threads), memory, noise[index])
-                self._run(tile, image, None if told is None else told[index % len(told)])
+                figures = None if told is None else told[index % len(told)]
+                self._find(image, figures, noise[index], memory, pool, threads)
         self._idle.put(memory)
         return noise
 
-    def _run(self, tile: _Tile, image: np.ndarray, told: np.ndarray | None) -> None:
+    def _find(
+        self,
+        image: np.ndarray,
+        told: np.ndarray | None,
+        noise: np.ndarray,
+        memory: _Memory,
+        pool: Executor,
+        threads: int,
+    ) -> None:
         channels, rows, columns = image.shape
-        z = tile.held("z", channels, rows + 2, columns + 3)
-        planes = z[..., :-1], *normalise(image, told, tile.layers, z, tile.spread)
-        for name, value in zip(("z", "surveyed", "told"), planes, strict=True):
+        if memory.made_for != (kind := (image.shape, told is None, threads)):
+            memory.made_for, memory.calls = kind, []
+        z, spread = memory.held("z", channels, rows + 2, columns + 3), memory.held("spread", rows, columns)
+        layers = Layers(self._library, pool, threads)
+        figures = dict(zip(("surveyed", "told"), normalise(image, told, layers, z, spread), strict=True))
+        if rows * columns > _MOST_PIXELS_REPEATED:
+            return self._run(_Tile(layers, memory, spread, noise), z=z[..., :-1], **figures)
+
+        held = {name: None if some is None else memory.copy_of(name, some) for name, some in figures.items()}
+        out = memory.held("noise", *noise.shape)
+        for call in memory.calls:
+            call.run(pool)
+        if not memory.calls:
+            layers = Layers(self._library, pool, threads, memory.calls)
+            self._run(_Tile(layers, memory, spread, out), z=z[..., :-1], **held)
+        noise[:] = out
+
+    def _run(self, tile: _Tile, **planes: np.ndarray | None) -> None:
+        for name, value in planes.items():
             tile.values[name] = None if value is None else value.transpose(1, 2, 0)
         for index, (run, inputs, output) in enumerate(self._steps):
             tile.values[output] = run(tile, *(tile.values[name] for name in inputs))
