@@ -136,6 +136,16 @@ def test_they_agree_with_the_whole_graph(name, model, monkeypatch):
         assert_allclose(runner.find_noise(batch, 2, told), expected, atol=5e-6)
 
 
+@every_build
+@pytest.mark.parametrize("model", ["default", "fast", RELEASED_FAST])
+def test_one_grey_channel_gives_the_mean_for_three_equal_ones(name, model, monkeypatch):
+    monkeypatch.setattr(choosing, "libraries", lambda: {name: libraries()[name]})
+    runner, grey = OnnxModel(find_model(model)), tiles()[:, :1]
+    told = told_of(grey) if runner.info.told else None
+    expected = runner.find_noise(grey.repeat(3, 1), 1, told).mean(1, keepdims=True)
+    assert_allclose(runner.find_noise(grey, 1, told), expected, atol=5e-6)
+
+
 def test_a_small_tile_owes_nothing_to_those_before_it(monkeypatch):
     unet = load_model("default").compiled
     shapes = [(64, 64), (64, 64), (64, 64), (64, 64), (32, 128), (264, 256), (32, 128), (32, 128)]

@@ -57,7 +57,7 @@ class Network:
             told = np.full((1, max(len(pixels), channels), 1, 1), self.sigma, np.float32)
             if channels == 1:
                 return np.concatenate([self.ask(one[None], told[:, [at]]) for at, one in enumerate(pixels)])
-        if len(pixels) == channels:
+        if len(pixels) == channels or (len(pixels) == 1 and getattr(self.model, "takes_grey", False)):
             return self.model.find_noise(pixels[None], self.threads, told)[0]
         if channels == 1:
             return np.concatenate([self.ask(sample[None], told) for sample in pixels])

@@ -42,9 +42,15 @@ class OnnxModel:
         self.info = ModelInfo.from_stored(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
         self.compiled, self.runner = choose_runner(self._graph, self.info, partial(_run, session))
 
+    @property
+    def takes_grey(self) -> bool:
+        """Whether one channel may stand for equal ones."""
+        return self.compiled is not None
+
     def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
         if self.compiled:
-            return self.compiled.find_noise(tiles, threads, told)
+            program = self.compiled.grey if tiles.shape[1] < self.info.channels else self.compiled
+            return program.find_noise(tiles, threads, told)
         with self._session(threads) as session:
             return _run(session, tiles, told)
 

@@ -47,6 +47,13 @@ def _survey(detail: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.nd
     return figures
 
 
+def for_grey(kernels: np.ndarray, name: str, channels: int) -> np.ndarray:
+    """Kernels that read the input `name` of one channel as these read that of several equal ones."""
+    each_and_mean = [channels, 1] * 2
+    alike = {"z": [channels], "surveyed": [*each_and_mean * 2, 1, *each_and_mean, channels, channels, 1]}
+    return np.add.reduceat(kernels, np.cumsum([0, *alike[name][:-1]]), 1)
+
+
 def _told_figures(told: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     level, pooled, trust = told[:, None]
     known = (level > 0) & (spreads > 0)

@@ -145,19 +145,19 @@ EXPORTED void modulate_cells(
 
 // From the last features to the noise. `heads` gives 16 estimates and then 16 gates, of which each
 // channel uses 2 × 2 pixels. `noise` is (channels, 2 rows, 2 columns), `spread` is one such plane, and `z` is
-// as statistics.h has it.
+// as statistics.h has it. A grey image stands for `copies` equal channels, and gets the mean of their noise.
 EXPORTED void finish(
     size top, size bottom, const Shape *shape, const float *features, const Matrix *heads,
-    const float *outliers, size channels, const float *z, const float *spread, float *noise
+    const float *outliers, size channels, size copies, const float *z, const float *spread, float *noise
 ) {
     size line_step = 2 * shape->columns, plane_step = 2 * shape->rows * line_step;
     Cells cells = {shape->rows / 4, shape->columns / 4, channels};
-    float guesses[RUN][32], samples[RUN][16] = {{0}};
+    float guesses[RUN][32], samples[RUN][16] = {{0}}, share = 1.0f / copies;
     for (size y = top; y < bottom; y++) {
         for (size left = 0; left < shape->columns; left += RUN) {
             size pixels = least(RUN, shape->columns - left), corner = 2 * (y * line_step + left);
-            for (size line = 0; line < 2 * channels; line++) {
-                const float *from = z + in_z(cells, line / 2, 2 * y + line % 2) + 2 * left;
+            for (size line = 0; line < 2 * channels * copies; line++) {
+                const float *from = z + in_z(cells, line / 2 % channels, 2 * y + line % 2) + 2 * left;
                 for (size x = 0; x < pixels; x++) memcpy(&samples[x][2 * line], from + 2 * x, 2 * sizeof(float));
             }
             Inputs inputs = {features + at(*shape, y, left), shape->width, NULL};
@@ -169,13 +169,15 @@ EXPORTED void finish(
                     vector gate = AT(&guesses[x][16 + c]) + AT(outliers + c) * larger(departure, -departure);
                     AT(&guesses[x][c]) = sigmoid(gate) * departure;
                 }
+                for (size copy = 1; copy < copies; copy++)
+                    UNROLLED for (int k = 0; k < 4; k++) guesses[x][k] += guesses[x][4 * copy + k];
             }
             for (size line = 0; line < 2 * channels; line++) {
                 size place = line % 2 * line_step + corner;
                 float *to = noise + line / 2 * plane_step + place;
                 for (size x = 0; x < pixels; x++) {
-                    to[2 * x] = spread[place + 2 * x] * guesses[x][2 * line];
-                    to[2 * x + 1] = spread[place + 2 * x + 1] * guesses[x][2 * line + 1];
+                    to[2 * x] = share * spread[place + 2 * x] * guesses[x][2 * line];
+                    to[2 * x + 1] = share * spread[place + 2 * x + 1] * guesses[x][2 * line + 1];
                 }
             }
         }

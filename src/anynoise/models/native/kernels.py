@@ -143,13 +143,15 @@ class Layers:
         z: np.ndarray,
         spread: np.ndarray,
         out: np.ndarray,
+        copies: int,
     ) -> None:
+        assert copies == 1 or (len(out) == 1 and copies <= 4)
         assert (heads.depth, heads.width, outliers.size) == (x.shape[2], 32, 16)
         assert out.shape[1:] == spread.shape == (2 * x.shape[0], 2 * x.shape[1])
         assert z.shape == (out.shape[1] + 2, out.shape[2] + 2, len(out)) and z.strides[0] == 4 * (
             z.shape[1] + 1
         )
-        self._run("finish", x, x, heads, outliers, len(out), _View(z), spread, out)
+        self._run("finish", x, x, heads, outliers, len(out), copies, _View(z), spread, out)
 
     # These take (channels, Y, X): an image, or `z`, which has the rim that statistics.h describes.
 

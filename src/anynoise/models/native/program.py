@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
-from anynoise.models.native.inputs import normalise
+from anynoise.models.native.inputs import for_grey, normalise
 from anynoise.models.native.kernels import WIDTH_STEP, Call, Layers, Matrix, aligned, winograd
 from anynoise.threads import workers
 
@@ -84,7 +84,12 @@ def _finish(weights: Weights, estimate: str, gate: str, outliers: str, gain: flo
     pairs = zip(_pair(weights, estimate), _pair(weights, gate), strict=True)
     heads = Matrix(*(np.concatenate([_widened(part) for part in parts]) for parts in pairs))
     slopes = _widened(gain * weights[outliers])
-    return lambda tile, x, z: tile.layers.finish(x, heads, slopes, z, tile.spread, tile.noise)
+    channels = len(weights[outliers]) // 4
+
+    def run(tile: _Tile, x: np.ndarray, z: np.ndarray) -> None:
+        tile.layers.finish(x, heads, slopes, z, tile.spread, tile.noise, channels // len(tile.noise))
+
+    return run
 
 
 def _in_place(layer: Callable[..., None], weights: Weights) -> Callable[..., Any]:
@@ -108,13 +113,25 @@ _OPERATIONS: dict[str, Callable[..., Callable[..., Any]]] = {
 
 class Program:
     def __init__(self, operations: Sequence[Operation], weights: Weights, library: ctypes.CDLL) -> None:
-        self._library = library
+        self._operations, self._weights, self._library = operations, weights, library
         self._idle: SimpleQueue[_Memory] = SimpleQueue()
         self._steps = [
             (_OPERATIONS[step["do"]](weights, **step.get("options", {})), step["from"], step["to"])
             for step in operations
         ]
         self._last_use = {name: index for index, step in enumerate(operations) for name in step["from"]}
+
+    @cached_property
+    def grey(self) -> "Program":
+        """For one channel: the mean of what this finds in equal ones, without repeating their work."""
+        weights = dict(self._weights)
+        reading = {step["from"][0]: step["options"] for step in self._operations if step["do"] == "convolve"}
+        keys = {name: f"{reading[name]['layer']}.weight" for name in ("z", "surveyed")}
+        for name, key in keys.items():
+            weights[key] = for_grey(weights[key], name, self._weights[keys["z"]].shape[1])
+        grey = Program(self._operations, weights, self._library)
+        grey._idle = self._idle
+        return grey
 
     def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
         try:
