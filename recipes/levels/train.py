@@ -132,7 +132,7 @@ def fit(groups: list[list[Tensor]], epochs: int) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    folder, hundreds, processes = [*sys.argv[1:], *[None, 800, 1][len(sys.argv) - 1 :]]
+    folder, hundreds, processes = [*sys.argv[1:], *[None, 300, 1][len(sys.argv) - 1 :]]
     torch.set_num_threads(1)
     PICTURES = Pictures(find_pictures(Path(folder)), torch.device("cpu"), SCALES)
     with get_context("fork").Pool(int(processes)) as pool:

@@ -86,7 +86,7 @@ class Profile:
         if self.levels is None:
             return 1 - self.values.labels
         at_most = self.levels.sigma * np.exp(self.levels.doubt)
-        return (1 - self.values.labels) * ramp(at_most / self.detail, 0.07, 0.13)
+        return (1 - self.values.labels) * ramp(at_most / self.detail, 0.08, 0.15)
 
 
 def measure(
