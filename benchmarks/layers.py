@@ -26,7 +26,7 @@ def main(model: str = "default", side: int = 1400, rounds: int = 3) -> None:
     builds = {"ONNX Runtime alone": {}} | {name: {name: library} for name, library in libraries().items()}
     rivals = {}
     for name, build in builds.items():
-        with patch.object(choosing, "libraries", return_value=build):
+        with patch.multiple(choosing, libraries=build.copy, KNOWN_FASTER=build):
             rivals[name] = partial(OnnxModel(find_model(model)).find_noise, tile, 1)
     told = np.float32([0.1, 0.025, 1]).reshape(1, 3, 1, 1)
     rivals["The fastest, told the noise"] = partial(OnnxModel(find_model(model)).find_noise, tile, 1, told)

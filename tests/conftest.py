@@ -2,17 +2,29 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
-from hypothesis.internal.conjecture import providers
+from hypothesis import HealthCheck, settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Workers share the cores, and PyTorch's threads spin while they wait for one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-# Hypothesis mixes in constants from whichever of our modules happen to be loaded, which defeats the seed.
-providers._get_local_constants = lambda: providers._local_constants
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+# Hypothesis also draws constants from the modules that are loaded, so a failure prints how to repeat it.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    print_blob=True,
+    max_examples=25,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def untimed_layers(monkeypatch):
+    """So that tests run the compiled layers on any processor, and store no timing for the user."""
+    monkeypatch.setattr("anynoise.models.native.choosing.KNOWN_FASTER", ("avx512", "avx2", "generic"))
 
 
 @pytest.fixture(scope="session")

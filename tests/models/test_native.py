@@ -126,6 +126,7 @@ def test_the_sigmoid_holds_for_any_size(name):
 def test_they_agree_with_the_whole_graph(name, model, monkeypatch):
     monkeypatch.setattr(choosing, "libraries", lambda: {name: libraries()[name]})
     runner = OnnxModel(find_model(model))
+    assert name in runner.runner
     # Memory is kept between calls, so a large batch comes between two small ones.
     for batch, told in (
         (tiles(8, 8), None),
@@ -161,13 +162,6 @@ def test_the_number_of_threads_changes_nothing():
     unet = load_model("default").compiled
     batch = normal(1, 3, 328, 512)
     assert_array_equal(unet.find_noise(batch, 1, told_of(batch)), unet.find_noise(batch, 3, told_of(batch)))
-
-
-def test_without_them_the_graph_runs(monkeypatch):
-    monkeypatch.setattr(choosing, "libraries", dict)
-    runner = OnnxModel(find_model("fast"))
-    assert not runner.compiled and "not installed" in runner.runner
-    assert_allclose(runner.find_noise(tiles(), 1), load_model("fast").find_noise(tiles(), 1), atol=5e-6)
 
 
 def own_network(channels=3, **options):

@@ -12,7 +12,8 @@ import numpy as np
 
 from anynoise.errors import ModelError
 from anynoise.models.info import METADATA_KEY, ModelInfo
-from anynoise.models.native.choosing import choose_runner
+from anynoise.models.native.choosing import choose_runner, trial
+from anynoise.models.native.program import Program
 
 # It reads this once, as it is imported, and otherwise reports home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -22,6 +23,7 @@ import onnxruntime
 onnxruntime.disable_telemetry_events()
 
 _PROVIDERS = ["CPUExecutionProvider"]
+_TIMED_SIDE = 256
 
 
 class OnnxModel:
@@ -40,7 +42,9 @@ class OnnxModel:
         except Exception as error:  # Its errors share no base class.
             raise ModelError(f"{path}: not a whole ONNX model file.") from error
         self.info = ModelInfo.from_stored(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
-        self.compiled, self.runner = choose_runner(self._graph, self.info, partial(_run, session))
+        self.compiled, self.runner = choose_runner(
+            self._graph, self.info, partial(_run, session), self._outruns
+        )
 
     @property
     def takes_grey(self) -> bool:
@@ -51,8 +55,18 @@ class OnnxModel:
         if self.compiled:
             program = self.compiled.grey if tiles.shape[1] < self.info.channels else self.compiled
             return program.find_noise(tiles, threads, told)
+        return self._by_graph(tiles, threads, told)
+
+    def _by_graph(self, tiles: np.ndarray, threads: int, told: np.ndarray | None) -> np.ndarray:
         with self._session(threads) as session:
             return _run(session, tiles, told)
+
+    def _outruns(self, program: Program) -> bool:
+        from anynoise.models.native.racing import graph_is_faster
+
+        tiles, told = trial(self.info, _TIMED_SIDE, _TIMED_SIDE)
+        layers, graph = (partial(run, tiles, 1, told) for run in (program.find_noise, self._by_graph))
+        return graph_is_faster(layers, graph, f"{self.info.digest} {onnxruntime.__version__}")
 
     @contextmanager
     def _session(self, threads: int) -> Iterator[onnxruntime.InferenceSession]:
