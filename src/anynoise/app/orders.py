@@ -5,11 +5,12 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from anynoise.app.disk import downloads, local_path
 from anynoise.batch.options import Job, Options
-from anynoise.batch.planning import plan
+from anynoise.batch.planning import Plan, plan, whole_plan
 from anynoise.formats import split_suffix
 from anynoise.viewing.controls import flags_for
 
@@ -22,8 +23,9 @@ class Order:
     options: Options
     dropped_in: Path | None = None
 
-    def jobs(self) -> list[Job]:
-        return plan(self.inputs, self.output, self.options)
+    @cached_property
+    def planned(self) -> Plan:
+        return whole_plan(self.inputs, self.output, self.options)
 
     def command(self) -> str:
         """The copies of dropped files will be gone, so those go by their names."""

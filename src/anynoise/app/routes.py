@@ -15,7 +15,6 @@ from anynoise import viewing
 from anynoise._version import __version__
 from anynoise.app import disk, measuring, orders, previews, uploads
 from anynoise.app import requests as asked
-from anynoise.app.faults import one_line
 from anynoise.app.frames import frame
 from anynoise.app.guard import HEADERS
 from anynoise.app.requests import given, state
@@ -23,6 +22,7 @@ from anynoise.app.state import State
 from anynoise.batch.options import Options
 from anynoise.batch.planning import plan
 from anynoise.errors import AnynoiseError, InputError
+from anynoise.failures import one_line
 from anynoise.viewing.advice import for_a_window
 from anynoise.viewing.controls import WEIGHTS, controls
 
@@ -214,7 +214,7 @@ def run() -> Json:
     """If any output exists and the request does not say what to do about it, nothing starts."""
     order = asked.order()
     if not (order.options.overwrite or order.options.skip_existing):
-        jobs = order.jobs()
+        jobs = order.planned.jobs
         places = [*(Path(job.output) for job in jobs), *filter(None, [order.report])]
         if existing := [place for place in places if place.exists()]:
             sources = {Path(job.source).resolve() for job in jobs}

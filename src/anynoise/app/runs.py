@@ -8,12 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from anynoise.app.faults import one_line
 from anynoise.app.orders import Order, folder_of
 from anynoise.batch.options import Job
-from anynoise.batch.planning import whole_plan
 from anynoise.batch.running import Outcome, copy_side_files, run_jobs
 from anynoise.batch.sharing import StoppedError
+from anynoise.failures import one_line
 from anynoise.notes import listening
 from anynoise.report.writing import reporting
 from anynoise.viewing.advice import for_a_window
@@ -24,8 +23,7 @@ _SECONDS_TO_JUDGE_BY = 1.0
 
 class Run:
     def __init__(self, order: Order) -> None:
-        planned = whole_plan(order.inputs, order.output, order.options)
-        self.order, self.jobs, self._side_files = order, planned.jobs, planned.side_files
+        self.order, self.jobs = order, order.planned.jobs
         self.outcomes: list[Outcome] = []
         self._name, self._folder = secrets.token_hex(4), folder_of(self.jobs)
         # Files are not opened in advance, so each one's share of the work is its size on disk.
@@ -59,7 +57,7 @@ class Run:
                 for outcome in outcomes:
                     record(outcome)
                     self._finish(outcome)
-                self._fault = next(iter(copy_side_files(self._side_files, options)), None)
+                self._fault = next(iter(copy_side_files(order.planned.side_files, options)), None)
         except StoppedError:
             pass
         except Exception as error:

@@ -14,12 +14,12 @@ from anynoise.batch.one_file import run_file
 from anynoise.batch.options import Job, Options
 from anynoise.batch.sharing import SharedResources, StoppedError
 from anynoise.batch.side_files import copy_side_file, take_side_files
-from anynoise.errors import AnynoiseError, FormatError, InputError, ModelError, needs_extra
+from anynoise.errors import FormatError, InputError, ModelError, needs_extra
+from anynoise.failures import one_line
 from anynoise.formats import Stack, UnsupportedError
 from anynoise.formats.places import Place, is_store
 from anynoise.formats.stamps import Stamp
 from anynoise.notes import listening, note
-from anynoise.out_of_memory import advice_if_out_of_memory
 from anynoise.threads import workers
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -167,7 +167,7 @@ def _attempt(
     except Exception as error:
         if job.found and isinstance(error, UnsupportedError):
             return Outcome(job, "skipped", notes=[str(error)])
-        outcome = Outcome(job, "failed", one_line(job.source, error))
+        outcome = Outcome(job, "failed", one_line(error, job.source))
     outcome.seconds = time.perf_counter() - start
     return outcome
 
@@ -179,17 +179,5 @@ def copy_side_files(copies: dict[Path, Path], options: Options) -> list[str]:
         try:
             copy_side_file(source, target, options)
         except (FormatError, OSError) as problem:
-            failures.append(one_line(source, problem))
+            failures.append(one_line(problem, source))
     return failures
-
-
-def one_line(source: Place, error: Exception) -> str:
-    """What to tell the user of a file's failure."""
-    if advice := advice_if_out_of_memory(error):
-        return f"{source}: {advice}"
-    if isinstance(error, AnynoiseError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or source}: {error.strerror}."
-    cause = f"{type(error).__name__}: {error}".splitlines()[0]
-    return f"{source}: anynoise failed on this file ({cause}). Please report it."

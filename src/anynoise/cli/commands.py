@@ -17,9 +17,8 @@ from anynoise.cli.inspect import inspect
 from anynoise.cli.messages import error, note
 from anynoise.cli.models import models
 from anynoise.cli.train import train
-from anynoise.errors import AnynoiseError
+from anynoise.failures import explained
 from anynoise.notes import listening
-from anynoise.out_of_memory import advice_if_out_of_memory
 
 commands = App(
     name="anynoise",
@@ -45,12 +44,7 @@ def run(arguments: Sequence[str] | None) -> int:
     except BrokenPipeError:
         raise  # whoever read the output has gone, which is no fault to report
     except Exception as problem:
-        if advice := advice_if_out_of_memory(problem):
-            error(advice)
-        elif isinstance(problem, OSError) and problem.filename:
-            error(f"{problem.filename}: {problem.strerror}.")
-        elif isinstance(problem, AnynoiseError | OSError):
-            error(problem)
-        else:
+        if not (line := explained(problem)) and not isinstance(problem, OSError):
             raise
+        error(line or problem)
     return 1
