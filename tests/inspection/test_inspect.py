@@ -1,6 +1,7 @@
 import io
 import json
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
@@ -79,3 +80,12 @@ def test_the_figures_do_not_depend_on_the_model(tmp_path, capsys):
         findings(capsys, tmp_path / "a.npy", "--model", m)["noise"][0] for m in ("fast", RELEASED_FAST)
     )
     assert ours | {"plan": None} == old | {"plan": None}
+
+
+def test_one_data_set_of_an_hdf5_file(tmp_path, capsys):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["movie"], file["dark"] = 9 * noise(3, 48, 48), 2 * noise(40, 56)
+    found = findings(capsys, path, "--dataset", "/dark")
+    assert (found["shape"], found["noise"][0]["sigma"]) == ([40, 56], pytest.approx(2, rel=0.1))
+    assert main(["inspect", str(path), "--dataset", "light"]) == 1
+    assert "light is no array of this file's own. It has: /dark, /movie." in capsys.readouterr().err

@@ -19,6 +19,7 @@ def inspect(
     /,
     *,
     axes: str | None = None,
+    dataset: str | None = None,
     nodata: Annotated[float | None, Parameter(allow_leading_hyphen=True)] = None,
     model: str = "default",
     threads: int | None = None,
@@ -33,6 +34,8 @@ def inspect(
         Image files, or folders of them.
     axes
         A letter for each axis, such as TYX, in place of what the file says.
+    dataset
+        In an HDF5 file, the one data set to inspect, such as /entry/data. By default, every image.
     nodata
         A value that marks padding, which is left out.
     model
@@ -52,7 +55,7 @@ def inspect(
     # Found together, a.denoised.png would be left out as the output of a.png.
     for path in dict.fromkeys(path for name in expanded(files) for path in find_images([name])):
         try:
-            with stacks_in(path, axes, max_pixels) as stacks:
+            with stacks_in(path, axes, max_pixels, dataset) as stacks:
                 images = [examine(stack, settings) for stack in stacks]
         except (FormatError, InputError, MissingExtraError) as problem:
             error(problem)

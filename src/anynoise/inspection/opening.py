@@ -50,10 +50,12 @@ def find_images(names: Sequence[str | os.PathLike[str]]) -> list[Path]:
 
 
 @contextmanager
-def stacks_in(path: Path, axes: str | None, max_pixels: int | None) -> Iterator[list[Stack]]:
+def stacks_in(
+    path: Path, axes: str | None, max_pixels: int | None, dataset: str | None = None
+) -> Iterator[list[Stack]]:
     """A file's images, with their axes settled. Errors and notes name the file."""
     try:
-        with open_image(path, max_pixels or MAX_PIXELS) as source:
+        with open_image(path, max_pixels or MAX_PIXELS, dataset) as source:
             with passed_on(f"{path}: "):
                 stacks = settle_axes(source.stacks, axes)
             yield stacks
