@@ -119,6 +119,10 @@ def test_the_example_of_inspect(capsys):
         r"\$ anynoise (.*?)```", (ROOT / "docs/inspecting.md").read_text("utf-8"), re.S
     )[1].splitlines()
     assert main(command.split()) == 0
+    number = re.compile(r"-?\d+(?:\.\d+)?")
+    printed, expected = capsys.readouterr().out.replace("\\", "/").rstrip(), "\n".join(shown)
+    assert number.split(printed) == number.split(expected)
     # Another processor may round a last digit the other way.
-    printed = capsys.readouterr().out.replace("\\", "/")
-    assert re.sub(r"[-\d.]+", "", printed).splitlines() == [re.sub(r"[-\d.]+", "", line) for line in shown]
+    for found, wanted in zip(number.findall(printed), number.findall(expected), strict=True):
+        last_digit = 10.0 ** -len(wanted.partition(".")[2])
+        assert float(found) == pytest.approx(float(wanted), rel=0.01, abs=1.01 * last_digit)
