@@ -123,7 +123,7 @@ def test_a_killed_run_resumes():
 def test_a_later_releases_unfinished_store_is_left_alone(after):
     interrupt(after, 6, "a.zarr", "b.zarr")
     ledger = next(Path().glob(".anynoise-*/anynoise-unfinished.json"))
-    ledger.write_text('{"format": 2, "something new": 1}')
+    ledger.write_text('{"format": 99, "something new": 1}')
     before = files_of(ledger.parent)
     with pytest.raises(FormatError, match="a newer anynoise"):
         run("a.zarr", "b.zarr")

@@ -222,7 +222,11 @@ def parse_recipe(table: dict[str, Any]) -> Recipe:
         raise TrainingError(
             f"recipe format {version} is newer than this anynoise reads ({FORMAT_VERSION}); upgrade it."
         )
-    return _parse(Recipe, table, "")
+    recipe = _parse(Recipe, table, "")
+    if version == 1 and (recipe.data.noise, recipe.data.grey_share) == ("blind", 0):
+        # It had to be 0 then, and the blind mix made its grey patches all the same.
+        return dataclasses.replace(recipe, data=dataclasses.replace(recipe.data, grey_share=None))
+    return recipe
 
 
 def _parse(kind: Any, table: dict[str, Any], prefix: str) -> Any:

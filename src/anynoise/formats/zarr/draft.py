@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
+from anynoise._version import __version__
 from anynoise.atomic import ask_approval, draft_of, take_owner, writing
 from anynoise.errors import AnynoiseError, FormatError
 from anynoise.formats.places import LEDGER, NODE_FILES, Place
@@ -29,7 +30,7 @@ from anynoise.formats.zarr.stamp import StoreStamp
 
 _CLAIM = ".anynoise-run-"
 _SECONDS_BETWEEN_SAVES = 1.0
-_LEDGER_FORMAT = 1
+_LEDGER_FORMAT = 2
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Ledger:
     first_undone: int = 0
     done_ahead: list[int] = field(default_factory=list)
     format: int = _LEDGER_FORMAT
+    version: str = __version__
 
     def __contains__(self, task: int) -> bool:
         return task < self.first_undone or task in self.done_ahead
@@ -211,17 +213,22 @@ def _ledger_to_resume(folder: Folder, identity: str, output: Place, overwrite: b
             raise FormatError(
                 f"{output}: a newer anynoise left it unfinished. Upgrade to resume it, or pass --overwrite."
             )
-        ledger = Ledger(**stored)
+        ledger = Ledger(**{"version": "0.1.0", **stored})  # Format 1 named none.
     except (FileNotFoundError, ValueError, TypeError, KeyError):
         return None
     if identity and (ledger.identity, ledger.format) == (identity, _LEDGER_FORMAT):
         return ledger
-    if ledger.has_work and not overwrite:
+    if overwrite or not ledger.has_work:
+        return None
+    if ledger.version != __version__:
         raise FormatError(
-            f"{output}: an unfinished run had other settings, or the input has changed since, or the model. "
-            "Repeat that command with the same anynoise to resume it, or pass --overwrite to start again."
+            f"{output}: anynoise {ledger.version} left it unfinished, and {__version__} may give other "
+            f"pixels. Finish it with anynoise {ledger.version}, or pass --overwrite to start again."
         )
-    return None
+    raise FormatError(
+        f"{output}: an unfinished run had other settings, or the input has changed since, or the model. "
+        "Repeat that command to resume it, or pass --overwrite to start again."
+    )
 
 
 def _write_ledger(folder: Folder, ledger: Ledger) -> None:
