@@ -30,6 +30,9 @@ jobs:
       - name: Install PyTorch without CUDA
         if: runner.os == 'Linux'
         run: pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - name: Provide an ARM processor
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y qemu-user libc6-arm64-cross
       - run: pip install -e ".[dev,napari,docs]"
       - run: pytest -n auto --ignore tests/napari
       - run: pytest tests/napari
@@ -41,3 +44,16 @@ jobs:
           mypy
           lint-imports
           sphinx-build -W -c docs/site . site
+
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      UV_TORCH_BACKEND: cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - run: .ci/lowest
