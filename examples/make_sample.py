@@ -1,4 +1,4 @@
-"""Make cat.png and the README's picture. Run from the repository's root; needs scikit-image.
+"""Make cat.png. Run from the repository's root; needs scikit-image.
 
 The photograph is "Chelsea" by Stefan van der Walt (CC0), from scikit-image's data.
 """
@@ -7,10 +7,7 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-import anynoise
 from anynoise.noise import add_noise
 
 noisy = np.rint(255 * add_noise(data.chelsea() / 255, "mixture", 1, saved=True)).astype(np.uint8)
 Image.fromarray(noisy).save("examples/cat.png")
-gap = np.full((len(noisy), 6, 3), 255, np.uint8)
-Image.fromarray(np.hstack([noisy, gap, anynoise.denoise(noisy)])).save("docs/before-after.png")

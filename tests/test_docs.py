@@ -19,7 +19,7 @@ from pictures import colour_photo, rms, with_noise
 from anynoise.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("C*.md")), *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [path for path in [*PAGES, *sorted(ROOT.glob("src/**/*.py"))] if ">>> " in path.read_text("utf-8")]
 
 
@@ -44,7 +44,7 @@ def test_examples(path):
 
 
 def test_the_readmes_first_command():
-    command = re.search(r"^anynoise (denoise .*)$", PAGES[0].read_text("utf-8"), re.MULTILINE)[1]
+    command = re.search(r"^pip install \. && anynoise (.*)$", PAGES[0].read_text("utf-8"), re.MULTILINE)[1]
     assert main(shlex.split(command, comments=True)) == 0
     assert Path("examples/cat.denoised.png").exists()
 
