@@ -35,7 +35,7 @@ def navigation(readme):
     yield "```{toctree}\n:hidden:"
     yield from (f"{title} <{page}>" for page, title in titles.items())
     yield from (page for page in others if page not in titles)
-    yield "docs/site/api\ndocs/site/recipes\nCONTRIBUTING\n```"
+    yield "docs/site/api\ndocs/site/recipes\nCHANGELOG\nCONTRIBUTING\n```"
 
 
 def public_names(_):
