@@ -159,7 +159,8 @@ def _measured(planes: np.ndarray, sigma: float, pooled: float) -> Noise:
     order = [len(planes) // 2, *nearest(len(planes) // 2, len(planes), 7)]
     before = noise.variances[order].mean() + TINY
     after = measure(lined_up(planes[order], float(before), noise, whole_pixels=True), sigma, pooled)
-    if (share := after.variances.mean() / before) > 0.9:
+    # Only the first plane stayed in place. Where the others were stretched, they show too little noise.
+    if (share := after.variances[0].mean() / (noise.variances[order[0]].mean() + TINY)) > 0.9:
         return noise
     return replace(noise.scaled(share), spectrum=after.spectrum, finest=after.finest)
 

@@ -106,7 +106,10 @@ def measure(planes: np.ndarray, sigma: float, pooled: float) -> Noise:
     # A change in the scene shows in the coarser cosines, as grain does.
     white = pooled <= 0.28
     allowed = 1.0 if white else max((4 * sigma * pooled) ** 2 / float(variances.mean() + TINY), 1.0)
-    if not (doubt := ramp((4 * noise.pooled) ** 2 * total / allowed, 1.4, 2.0)):
+    doubt = ramp((4 * noise.pooled) ** 2 * total / allowed, 1.4, 2.0)
+    # Where single planes show white noise, they leave little room for any.
+    doubt = max(doubt, white * ramp(noise.pooled / max(pooled, 0.25), 1.04, 1.1))
+    if not doubt:
         # The finest detail was measured in every plane, and the spectrum in a few.
         return noise.with_spectrum(spectrum) if noise.pooled < 0.4 else noise
     finest = spectrum[:, -3:, -3:].mean((1, 2), keepdims=True)
