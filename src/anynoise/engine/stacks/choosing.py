@@ -1,23 +1,25 @@
 """Try the ways on a few planes, and take the one or the blend with the least estimated error."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from anynoise.engine.stacks.components import Components, detail_in
 from anynoise.engine.stacks.measuring import TINY
-from anynoise.engine.stacks.neighbours import Neighbours
+from anynoise.engine.stacks.neighbours import Gathered, Neighbours
 from anynoise.engine.stacks.removing import Remover
 from anynoise.engine.stacks.resampling import enlarged
-from anynoise.noise.filters import CELL
+from anynoise.noise.filters import CELL, ramp
 
 # The ways, in the words that say which was taken.
 COMPONENTS = "a few components of all the planes were denoised"
 WIDE = "each plane was merged with up to eight neighbours, following any motion"
 CLOSE = "each plane was merged with up to four neighbours, following any motion"
+GUIDED = "each plane was denoised alone, and then merged with the neighbours that still agreed"
 ALONE = "planes were denoised alone, where that did better"
-_MERGED = {WIDE: 9, CLOSE: 5}
+_MERGED = {WIDE: 9, CLOSE: 5, GUIDED: 9}
 
 _NUDGE = 0.2  # of the noise
 _MARGIN = 0.1
@@ -41,26 +43,37 @@ def best_estimate(
         return estimate, {COMPONENTS: 1.0}
 
     neighbours = Neighbours(planes, beside, remover)
-    ways: dict[str, Callable[[int], np.ndarray]] = {
-        WIDE: lambda n: neighbours.estimate(*neighbours.gathered(n, _MERGED[WIDE])),
-        CLOSE: lambda n: neighbours.estimate(*neighbours.gathered(n, _MERGED[CLOSE])),
-        ALONE: lambda n: single.denoised(planes[n]),
-    }
-    shares, done = {WIDE: 1.0}, {}
-    if single.can_be_told:
-        trial = _Trial(planes, tried, remover)
-        if components and estimate is not None:
-            trial.add_components(components, estimate)
-        trial.add_neighbours(neighbours)
-        trial.add_alone()
-        shares, done = trial.shares(), trial.estimates
+    if not single.can_be_told:
+        return np.array([_merged(WIDE, neighbours, neighbours.gathered(n, 9)) for n in range(count)]), {WIDE: 1.0}
+    trial = _Trial(planes, tried, remover, neighbours)
+    if components and estimate is not None:
+        trial.add_components(components, estimate)
+    trial.add_alone()
+    trial.add_neighbours()
+    shares = trial.shares()
     if estimate is None:
         estimate = np.zeros_like(planes)
     estimate *= shares.get(COMPONENTS, 0)
-    for name, number in product(sorted(shares.keys() & ways.keys()), range(count)):
-        known = name in done and number in tried
-        estimate[number] += shares[name] * (done[name][tried.index(number)] if known else ways[name](number))
+    merging = [name for name in shares if name in _MERGED]
+    for number, out in enumerate(estimate):
+        if number in tried:
+            for name in sorted(shares.keys() - {COMPONENTS}):
+                out += shares[name] * trial.estimates[name][tried.index(number)]
+            continue
+        if ALONE in shares:
+            out += shares[ALONE] * neighbours.alone(number)
+        if merging:
+            gathered = neighbours.gathered(number, max(_MERGED[name] for name in merging))
+            for name in merging:
+                out += shares[name] * _merged(name, neighbours, gathered)
+            # The trial does not speak for a plane that is far less like its neighbours.
+            if odd := ramp(gathered.mismatch / trial.mismatch, 1.5, 2.5):
+                out += odd * (neighbours.alone(number) - out)
     return estimate, shares
+
+
+def _merged(way: str, neighbours: Neighbours, gathered: Gathered) -> np.ndarray:
+    return neighbours.estimate(gathered, _MERGED[way], neighbours.guides(gathered) if way == GUIDED else None)
 
 
 def _tried_planes(planes: np.ndarray) -> list[int]:
@@ -72,13 +85,15 @@ def _tried_planes(planes: np.ndarray) -> list[int]:
 class _Trial:
     """Stein's estimate of the error: what a way removes, and how far its result follows a nudge of noise."""
 
-    def __init__(self, planes: np.ndarray, tried: list[int], remover: Remover) -> None:
-        self._planes, self._tried, self._single = planes, tried, remover.single
+    def __init__(self, planes: np.ndarray, tried: list[int], remover: Remover, neighbours: Neighbours) -> None:
+        self._planes, self._tried, self._single, self._neighbours = planes, tried, remover.single, neighbours
         variances = enlarged(remover.noise.variances[tried], CELL, planes.shape)[:, None]
         self._nudges = _NUDGE * np.sqrt(variances) * remover.noise.drawn(len(tried), planes.shape)
         self._variance = float(variances.mean() + TINY)
         self.estimates: dict[str, np.ndarray] = {}
+        self._nudged: dict[str, np.ndarray] = {}
         self._followed: dict[str, float] = {}
+        self.mismatch = 1.0  # the most among the tried planes
 
     def add_components(self, components: Components, estimate: np.ndarray) -> None:
         own = self._planes[self._tried]
@@ -88,46 +103,58 @@ class _Trial:
         self._add(COMPONENTS, list(zip(estimate[self._tried], nudged, strict=True)))
         self._followed[COMPONENTS] += components.noise_in_traces
 
-    def add_neighbours(self, neighbours: Neighbours) -> None:
-        pairs: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
+    def add_neighbours(self) -> None:
+        """After `add_alone`."""
+        neighbours = self._neighbours
+        pairs = []
         for number, nudge in zip(self._tried, self._nudges, strict=True):
-            planes, variances = neighbours.gathered(number, _MERGED[WIDE])
-            nudged = np.concatenate([planes[:1] + nudge, planes[1:]])
-            for name in _MERGED if len(planes) > _MERGED[CLOSE] else [WIDE]:
-                plain, moved = (
-                    neighbours.estimate(some[: _MERGED[name]], variances[: _MERGED[name]])
-                    for some in (planes, nudged)
-                )
-                pairs.setdefault(name, []).append((plain, moved))
-        for name, some in pairs.items():
-            self._add(name, some)
+            plain = neighbours.gathered(number, _MERGED[WIDE])
+            pairs.append((plain, replace(plain, planes=_with_first(plain.planes[0] + nudge, plain.planes))))
+            self.mismatch = max(self.mismatch, plain.mismatch)
+        for name in (WIDE, CLOSE) if len(plain.planes) > _MERGED[CLOSE] else (WIDE,):
+            self._add(name, [[_merged(name, neighbours, one) for one in pair] for pair in pairs])
+        errors = dict(zip(self.estimates, self._errors(np.eye(len(self.estimates))), strict=True))
+        # Guides are of no use where they have twice the error of another way.
+        if not neighbours.can_be_guided or errors[ALONE] - min(errors.values()) > self._followed[ALONE] / 2:
+            return
+        results = []
+        for pair, nudged in zip(pairs, self._nudged[ALONE], strict=True):
+            guides = neighbours.guides(pair[0])
+            both = zip(pair, (guides, _with_first(nudged, guides)), strict=True)
+            results.append([neighbours.estimate(one, _MERGED[GUIDED], some) for one, some in both])
+        self._add(GUIDED, results)
 
     def add_alone(self) -> None:
         pairs, single = [], self._single
-        for plane, nudge in zip(self._planes[self._tried], self._nudges, strict=True):
+        for number, nudge in zip(self._tried, self._nudges, strict=True):
+            plane = self._planes[number]
             plan = single.plan(single.profile(plane), len(plane))
-            pairs.append(
-                (plane - single.noise(plane, plan), plane + nudge - single.noise(plane + nudge, plan))
-            )
+            pairs.append((self._neighbours.alone(number), plane + nudge - single.noise(plane + nudge, plan)))
         self._add(ALONE, pairs)
 
-    def _add(self, name: str, pairs: list[tuple[np.ndarray, np.ndarray]]) -> None:
+    def _add(self, name: str, pairs: Sequence[Sequence[np.ndarray]]) -> None:
         plain, nudged = (np.array(some) for some in zip(*pairs, strict=True))
-        self.estimates[name] = plain
+        self.estimates[name], self._nudged[name] = plain, nudged
         self._followed[name] = (
             float(((nudged - plain) * self._nudges).mean(dtype=float)) / _NUDGE**2 / self._variance
         )
 
-    def shares(self) -> dict[str, float]:
-        names = list(self.estimates)
-        removed = np.array([(self._planes[self._tried] - self.estimates[n]).ravel() for n in names], float)
+    def _errors(self, blends: np.ndarray) -> np.ndarray:
+        """For each row of the ways' shares, over the noise's variance and but for a constant."""
+        removed = np.array([(self._planes[self._tried] - one).ravel() for one in self.estimates.values()], float)
         products = removed @ removed.T / removed.shape[1] / self._variance
-        followed = np.array([self._followed[name] for name in names])
+        return ((blends @ products) * blends).sum(1) + 2 * blends @ list(self._followed.values())
+
+    def shares(self) -> dict[str, float]:
+        names, least = list(self.estimates), max(min(self._followed.values()), 0)
         blends = np.array([b for b in product(range(5), repeat=len(names)) if sum(b) == 4]) / 4
-        errors = ((blends @ products) * blends).sum(1) + 2 * blends @ followed
+        of = dict(zip(names, blends.T, strict=True))
         # A further way takes time, and must earn it: the error is about the least that any way follows.
-        errors += 0.05 * max(followed.min(), 0) * np.count_nonzero(blends, axis=1)
+        ways = np.count_nonzero(blends, axis=1) - (of[ALONE] * of.get(GUIDED, 0) > 0)
         # The estimate is rough, and blind to flow that has followed the noise, so a near tie goes to ALONE.
-        errors += _MARGIN * max(followed.min(), 0) * (1 - blends[:, names.index(ALONE)])
-        best = blends[errors.argmin()]
+        best = blends[np.argmin(self._errors(blends) + least * (0.05 * ways + _MARGIN * (1 - of[ALONE])))]
         return {name: float(share) for name, share in zip(names, best, strict=True) if share}
+
+
+def _with_first(plane: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    return np.concatenate([plane[None], planes[1:]])

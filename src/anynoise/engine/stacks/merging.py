@@ -12,6 +12,8 @@ _BANDS = 3
 _WINDOW = 0.75  # in cells
 # The network will remove most of the noise that is left, but cannot bring back what merging took.
 _WORTH = 0.2
+# For each band, over the noise: how far guides differ by their errors alone, and what more is worth keeping.
+_GUIDES_ERROR, _GUIDES_WORTH = (0.05, 0.3, 1.0), (0.05, 0.1, 0.2)
 
 
 class Merger:
@@ -32,12 +34,16 @@ class Merger:
         ).clip(0)
         self._parts = parts / parts.sum(1, keepdims=True)
 
-    def merged(self, planes: np.ndarray, variances: np.ndarray) -> Picture:
-        """The first plane is the one to denoise."""
+    def merged(self, planes: np.ndarray, variances: np.ndarray, guides: np.ndarray | None = None) -> Picture:
+        """The first plane is the one to denoise.
+
+        `guides` are the planes, each denoised alone. They show differences that are too faint in the noise.
+        """
         variances = variances + 1e-3 * variances.mean() + TINY
         bands, left = _bands(planes[1:] - planes[0]), []
-        for level, band in enumerate(bands):
-            weights = self._weights(band, variances, level)
+        guiding = [None] * _BANDS if guides is None else _bands(guides[1:] - guides[0])
+        for level, (band, guide) in enumerate(zip(bands, guiding, strict=True)):
+            weights = self._weights(band, guide, variances, level)
             left.append((np.square(weights) * variances).sum(0))
             bands[level] = np.einsum("kyx,ksyx->syx", enlarged(weights[1:], CELL >> level, band.shape), band)
         change = _joined(bands)
@@ -49,8 +55,30 @@ class Merger:
         )
         return Picture(planes[0] + change + lost[0], fine, self._noise.pooled * np.sqrt(coarse / fine))
 
-    def _weights(self, differences: np.ndarray, variances: np.ndarray, level: int) -> np.ndarray:
+    def _weights(
+        self, differences: np.ndarray, guide: np.ndarray | None, variances: np.ndarray, level: int
+    ) -> np.ndarray:
         """(planes, rows, columns), which add up to 1: the mean, and each mixture above the noise."""
+        count = len(variances)
+        levels = np.sqrt(blurred(variances, _WINDOW)).transpose(1, 2, 0)
+        mean = levels**-2 / (levels**-2).sum(-1, keepdims=True)
+        same = np.eye(count, dtype=np.float32)
+        centring = (same - mean[..., None, :]) / levels[..., None]
+
+        def excess(some: np.ndarray, edge: float) -> np.ndarray:
+            products = self._products(some, variances, level)
+            strengths, vectors = np.linalg.eigh(centring @ products @ centring.mT)
+            return (vectors * (strengths - edge).clip(0)[..., None, :]) @ vectors.mT
+
+        signal = excess(differences, 0.86 * (1 + np.sqrt((count - 1) / self._samples[level])) ** 2) / _WORTH
+        if guide is not None:
+            signal += excess(guide, _GUIDES_ERROR[level]) / _GUIDES_WORTH[level]
+        kept = same[:1] - np.linalg.solve(signal.astype(float) + same, same[:, :1]).mT
+        weights = mean + levels[..., :1] * (kept @ centring)[..., 0, :]
+        return weights.transpose(2, 0, 1).astype(np.float32)
+
+    def _products(self, differences: np.ndarray, variances: np.ndarray, level: int) -> np.ndarray:
+        """(rows, columns, planes, planes): within a window around each cell."""
         count, side = len(variances), CELL >> level
         lacking = [
             (0, cells * side - n) for cells, n in zip(variances.shape[1:], differences.shape[2:], strict=True)
@@ -63,17 +91,7 @@ class Merger:
         )
         products = np.zeros((count, count, *variances.shape[1:]), np.float32)
         products[1:, 1:] = (cells @ cells.mT).transpose(2, 3, 0, 1) / side**2
-        products = blurred(products, _WINDOW).transpose(2, 3, 0, 1)
-        levels = np.sqrt(blurred(variances, _WINDOW)).transpose(1, 2, 0)
-        mean = levels**-2 / (levels**-2).sum(-1, keepdims=True)
-        centring = (np.eye(count, dtype=np.float32) - mean[..., None, :]) / levels[..., None]
-        products = centring @ products @ centring.mT
-        edge = 0.86 * (1 + np.sqrt((count - 1) / self._samples[level])) ** 2
-        strengths, vectors = np.linalg.eigh(products)
-        excess = (strengths - edge).clip(0)
-        kept = vectors[..., :1, :] * (excess / (excess + _WORTH))[..., None, :]
-        weights = mean + levels[..., :1] * (kept @ vectors.mT @ centring)[..., 0, :]
-        return weights.transpose(2, 0, 1).astype(np.float32)
+        return blurred(products, _WINDOW).transpose(2, 3, 0, 1)
 
 
 def _bands(pixels: np.ndarray) -> list[np.ndarray]:

@@ -14,6 +14,11 @@ _SMALLEST = 12
 
 def lined_up(planes: np.ndarray, variance: float, noise: Noise, whole_pixels: bool = False) -> np.ndarray:
     """The planes as the first one sees them. `variance` is that of their noise, which whole pixels keep."""
+    return moved_by(flow_in(planes, variance, noise), planes, whole_pixels)
+
+
+def flow_in(planes: np.ndarray, variance: float, noise: Noise) -> np.ndarray:
+    """(2, planes - 1, rows, columns): from the first plane to each of the others."""
     levels = [blurred(planes[:, 0], 1.0, 2)]
     while min(levels[-1].shape[1:]) >= 2 * _SMALLEST:
         levels.append(blurred(levels[-1], 0.9, 2))
@@ -32,7 +37,10 @@ def lined_up(planes: np.ndarray, variance: float, noise: Noise, whole_pixels: bo
         for _ in range(2 if depth == 0 else 3):
             flow = _refined(level, flow, power)
     assert flow is not None
-    flow = _where_it_helps(level, flow, power)
+    return _where_it_helps(level, flow, power)
+
+
+def moved_by(flow: np.ndarray, planes: np.ndarray, whole_pixels: bool = False) -> np.ndarray:
     lined = planes.copy()
     for number in np.flatnonzero(np.abs(flow).max((0, 2, 3)) > 0.01):
         dense = 2 * enlarged(flow[:, number], 2 * _STEP, planes.shape)
