@@ -159,8 +159,9 @@ def _measured(planes: np.ndarray, sigma: float, pooled: float) -> Noise:
     order = [len(planes) // 2, *nearest(len(planes) // 2, len(planes), 7)]
     before = noise.variances[order].mean() + TINY
     after = measure(lined_up(planes[order], float(before), noise, whole_pixels=True), sigma, pooled)
-    # Only the first plane stayed in place. Where the others were stretched, they show too little noise.
-    if (share := after.variances[0].mean() / (noise.variances[order[0]].mean() + TINY)) > 0.9:
+    # Stretched planes show too little white noise, and beside their seams the first shows too little grain.
+    first = after.variances[0].mean() / (noise.variances[order[0]].mean() + TINY)
+    if (share := max(first, after.variances.mean() / before)) > 0.9:
         return noise
     return replace(noise.scaled(share), spectrum=after.spectrum, finest=after.finest)
 
