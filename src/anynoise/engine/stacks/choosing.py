@@ -78,7 +78,7 @@ def _merged(way: str, neighbours: Neighbours, gathered: Gathered) -> np.ndarray:
 
 def _tried_planes(planes: np.ndarray) -> list[int]:
     count = min(len(planes), int(np.clip(_TRIED_PIXELS // planes[0, 0].size, 2 + len(planes) // 24, 12)))
-    count = min(count, max(2, len(planes) // 4), 6 + len(planes) // 64)
+    count = min(count, max(2, len(planes) // 2), 6 + len(planes) // 64)
     return [int((n + 0.5) * len(planes) / count) for n in range(count)]
 
 
