@@ -22,6 +22,7 @@ ALONE = "planes were denoised alone, where that did better"
 _MERGED = {WIDE: 9, CLOSE: 5, GUIDED: 9}
 
 _NUDGE = 0.2  # of the noise
+_LEAST_LIT = 0.08  # of the pixels. Merging takes each of fewer photons for a change in the scene.
 _MARGIN = 0.1
 _TRIED_PIXELS = 120_000
 
@@ -44,13 +45,16 @@ def best_estimate(
 
     neighbours = Neighbours(planes, beside, remover)
     if not single.can_be_told:
-        return np.array([_merged(WIDE, neighbours, neighbours.gathered(n, 9)) for n in range(count)]), {WIDE: 1.0}
+        return np.array([_merged(WIDE, neighbours, neighbours.gathered(n, 9)) for n in range(count)]), {
+            WIDE: 1.0
+        }
     trial = _Trial(planes, tried, remover, neighbours)
     if components and estimate is not None:
         trial.add_components(components, estimate)
     trial.add_alone()
-    trial.add_neighbours()
-    shares = trial.shares()
+    if not trial.has_few_photons:
+        trial.add_neighbours()
+    shares = {ALONE: 1.0} if trial.is_unsound else trial.shares()
     if estimate is None:
         estimate = np.zeros_like(planes)
     estimate *= shares.get(COMPONENTS, 0)
@@ -67,7 +71,7 @@ def best_estimate(
             for name in merging:
                 out += shares[name] * _merged(name, neighbours, gathered)
             # The trial does not speak for a plane that is far less like its neighbours.
-            if odd := ramp(gathered.mismatch / trial.mismatch, 1.5, 2.5):
+            if odd := ramp(gathered.mismatches.min() / max(1, *map(min, trial.mismatches)), 1.5, 2.5):
                 out += odd * (neighbours.alone(number) - out)
     return estimate, shares
 
@@ -85,15 +89,19 @@ def _tried_planes(planes: np.ndarray) -> list[int]:
 class _Trial:
     """Stein's estimate of the error: what a way removes, and how far its result follows a nudge of noise."""
 
-    def __init__(self, planes: np.ndarray, tried: list[int], remover: Remover, neighbours: Neighbours) -> None:
+    def __init__(
+        self, planes: np.ndarray, tried: list[int], remover: Remover, neighbours: Neighbours
+    ) -> None:
         self._planes, self._tried, self._single, self._neighbours = planes, tried, remover.single, neighbours
-        variances = enlarged(remover.noise.variances[tried], CELL, planes.shape)[:, None]
-        self._nudges = _NUDGE * np.sqrt(variances) * remover.noise.drawn(len(tried), planes.shape)
+        self._noise = noise = remover.noise
+        self._profiles = [self._single.profile(plane) for plane in planes[tried]]
+        variances = enlarged(noise.variances[tried], CELL, planes.shape)[:, None]
         self._variance = float(variances.mean() + TINY)
+        self._nudges = _NUDGE * np.sqrt(variances) * noise.drawn(len(tried), planes.shape)
         self.estimates: dict[str, np.ndarray] = {}
         self._nudged: dict[str, np.ndarray] = {}
         self._followed: dict[str, float] = {}
-        self.mismatch = 1.0  # the most among the tried planes
+        self.mismatches: list[np.ndarray] = []
 
     def add_components(self, components: Components, estimate: np.ndarray) -> None:
         own = self._planes[self._tried]
@@ -110,7 +118,7 @@ class _Trial:
         for number, nudge in zip(self._tried, self._nudges, strict=True):
             plain = neighbours.gathered(number, _MERGED[WIDE])
             pairs.append((plain, replace(plain, planes=_with_first(plain.planes[0] + nudge, plain.planes))))
-            self.mismatch = max(self.mismatch, plain.mismatch)
+            self.mismatches.append(plain.mismatches)
         for name in (WIDE, CLOSE) if len(plain.planes) > _MERGED[CLOSE] else (WIDE,):
             self._add(name, [[_merged(name, neighbours, one) for one in pair] for pair in pairs])
         errors = dict(zip(self.estimates, self._errors(np.eye(len(self.estimates))), strict=True))
@@ -126,9 +134,9 @@ class _Trial:
 
     def add_alone(self) -> None:
         pairs, single = [], self._single
-        for number, nudge in zip(self._tried, self._nudges, strict=True):
+        for number, nudge, profile in zip(self._tried, self._nudges, self._profiles, strict=True):
             plane = self._planes[number]
-            plan = single.plan(single.profile(plane), len(plane))
+            plan = single.plan(profile, len(plane))
             pairs.append((self._neighbours.alone(number), plane + nudge - single.noise(plane + nudge, plan)))
         self._add(ALONE, pairs)
 
@@ -139,9 +147,28 @@ class _Trial:
             float(((nudged - plain) * self._nudges).mean(dtype=float)) / _NUDGE**2 / self._variance
         )
 
+    @property
+    def has_few_photons(self) -> bool:
+        planes = self._planes[self._tried]
+        counted = any(profile.values.counts for profile in self._profiles if profile)
+        return counted and bool(np.mean(planes > planes.min()) < _LEAST_LIT)
+
+    @property
+    def is_unsound(self) -> bool:
+        """Whether the scene may have passed for noise. The estimate then favours any way that is told it."""
+        shown = [
+            self._single.measured(self._planes[n], one)[0]
+            for n, one in zip(self._tried, self._profiles, strict=True)
+        ]
+        doubtful = self._noise.pooled > 0.33 or self._variance > 1.3 * np.mean(np.square(shown))
+        unlike = self.mismatches and np.median([some[:2] for some in self.mismatches]) > 1.7
+        return bool(self._noise.doubt and doubtful and unlike and not self._single.noise_is_given)
+
     def _errors(self, blends: np.ndarray) -> np.ndarray:
         """For each row of the ways' shares, over the noise's variance and but for a constant."""
-        removed = np.array([(self._planes[self._tried] - one).ravel() for one in self.estimates.values()], float)
+        removed = np.array(
+            [(self._planes[self._tried] - one).ravel() for one in self.estimates.values()], float
+        )
         products = removed @ removed.T / removed.shape[1] / self._variance
         return ((blends @ products) * blends).sum(1) + 2 * blends @ list(self._followed.values())
 

@@ -53,7 +53,9 @@ def _take_out_as_planned(planes: np.ndarray, single: Single) -> np.ndarray:
     if (shared := single.faults(mean, single.plan(single.profile(mean), samples))) is not None:
         faults += shared
         planes -= shared
-    plan = single.plan(single.profile(planes[len(planes) // 2]), samples)
+    # One small plane may hold too few stuck pixels to be sure of them.
+    profiles = [single.profile(planes[len(planes) * quarter // 4]) for quarter in (2, 1, 3)]
+    plan = single.plan(max(profiles, key=lambda one: sum(one.spikes.stuck) if one else -1), samples)
     for plane, out in zip(planes, faults, strict=True):
         if (own := single.faults(plane, plan)) is not None:
             out += own

@@ -29,10 +29,10 @@ class Gathered:
     flow: np.ndarray
 
     @property
-    def mismatch(self) -> float:
-        """How far a typical cell differs from the likest neighbour, over what the noise explains."""
+    def mismatches(self) -> np.ndarray:
+        """How far a typical cell differs from each neighbour, over what the noise explains."""
         squares = binned(np.square(self.planes[1:] - self.planes[0]).mean(1), CELL)
-        return float(np.median(squares / (self.variances[1:] + self.variances[0] + TINY), (1, 2)).min())
+        return np.median(squares / (self.variances[1:] + self.variances[0] + TINY), (1, 2))
 
 
 class Neighbours:
