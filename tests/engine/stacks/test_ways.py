@@ -9,7 +9,7 @@ from pictures import decibels, grey_photo, rms, spots, with_noise
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 import anynoise
-from anynoise.engine.stacks import choosing
+from anynoise.engine.stacks import ways
 
 denoise = partial(anynoise.denoise, model="fast", threads=1)
 
@@ -31,7 +31,7 @@ def test_spikes_keep_their_height_and_their_frame(caplog):
     trace = ((result - np.median(result, 0)) * cell).sum((1, 2)) / (9 * cell**2).sum()
     assert trace[firing].mean() == pytest.approx(1, abs=0.1)
     assert abs(trace[np.roll(firing, 1)].mean()) < 0.08
-    assert caplog.messages == [f"Across T, {choosing.COMPONENTS}."]
+    assert caplog.messages == [f"Across T, {ways.COMPONENTS}."]
 
 
 def test_a_quiet_band_stays_quiet_beside_noisy_ones():
@@ -88,6 +88,33 @@ def test_hot_pixels_and_column_offsets_go_and_peaks_stay():
 def test_odd_noise_does_no_worse_than_plane_by_plane(noise):
     clean = np.stack([gaussian_filter(grey_photo(64), 2)] * 8)
     assert gain(clean + noise(np.random.default_rng(0), clean.shape), clean) > -0.3
+
+
+def walking_spots(rng):
+    places = rng.uniform(12, 52, (6, 2)) + rng.normal(0, 3, (8, 6, 2)).cumsum(0)
+    clean = np.array([0.3 * spots((64, 64), some, 3.5) for some in places])
+    return rng.normal(clean, 0.1), clean
+
+
+def one_odd_plane(rng):
+    clean = np.zeros((16, 48, 48))
+    clean[2] = 3 * grey_photo(48)
+    return rng.normal(clean, 0.1), clean
+
+
+def few_photons(rng):
+    clean = np.stack([0.04 * grey_photo(40)] * 30)
+    return rng.poisson(clean).astype(float), clean
+
+
+def unlike_planes_with_grain(rng):
+    clean = grey_photo(192).reshape(3, 64, 3, 64).swapaxes(1, 2).reshape(9, 64, 64)
+    return clean + 0.1 * field(clean.shape, (0, 0.7, 0.7)), clean
+
+
+@pytest.mark.parametrize("stack", [walking_spots, one_odd_plane, few_photons, unlike_planes_with_grain])
+def test_a_scene_that_misleads_merging_does_no_worse_than_plane_by_plane(stack):
+    assert gain(*stack(np.random.default_rng(0))) > -0.3
 
 
 def test_a_given_noise_overrides_the_measured_one():
