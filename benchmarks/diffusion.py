@@ -21,7 +21,7 @@ import anynoise
 app = App(help=__doc__)
 
 
-def ways(b_values: np.ndarray) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+def ways(b_values: np.ndarray, tz: bool) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
     """Each takes and gives (volumes, Z, Y, X)."""
 
     def ours(**settings: object) -> Callable[[np.ndarray], np.ndarray]:
@@ -32,7 +32,7 @@ def ways(b_values: np.ndarray) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
         "MP-PCA": lambda series: mppca(series.T, patch_radius=2).T,
         "Patch2Self": lambda series: patch2self(series.T.copy(), b_values).T,
         "`--across T`": ours(across="T"),
-        "`--across TZ`": ours(across="TZ"),
+        **({"`--across TZ`": ours(across="TZ")} if tz else {}),
         "`--across T --rician`": ours(across="T", rician=True),
     }
 
@@ -77,8 +77,12 @@ def main(
     directions: int = 30,
     seed: int = 0,
     peers: bool = True,
+    tz: bool = False,
 ) -> None:
-    """Times are processor time. Set OMP_NUM_THREADS=1. Without `peers`, DIPY skips the spinal cord."""
+    """Times are processor time. Set OMP_NUM_THREADS=1. Without `peers`, DIPY skips the spinal cord.
+
+    `tz` adds `--across TZ`, which takes about ten times as long.
+    """
     rng = np.random.default_rng(seed)
     gradients = rng.normal(size=(directions, 3))
     gradients = np.vstack([np.zeros((2, 3)), gradients / np.linalg.norm(gradients, axis=1, keepdims=True)])
@@ -88,7 +92,7 @@ def main(
     print("| SNR | Way | Anisotropy, RMS error | Direction, mean error | Seconds |\n|---|---|---|---|---|")
     for snr in (10, 20):
         noisy = np.abs(truth + rng.normal(0, 1 / snr, (*truth.shape, 2)) @ [1, 1j]).astype(np.float32)
-        for name, way in ways(1000.0 * gradients.any(1)).items():
+        for name, way in ways(1000.0 * gradients.any(1), tz).items():
             start = time.process_time()
             result = way(noisy)
             seconds = time.process_time() - start
@@ -102,7 +106,7 @@ def main(
     series = nibabel.load(data / "stacks" / "spine_dwi.nii.gz").get_fdata(dtype=np.float32).T
     b_values = np.loadtxt(data / "stacks" / "spine_dwi.bval")
     print("\n| Spinal cord | Leading contrast kept |\n|---|---|")
-    for name, way in list(ways(b_values).items())[1 if peers else 3 : -1]:
+    for name, way in list(ways(b_values, tz).items())[1 if peers else 3 : -1]:
         print(f"| {name} | {contrast(series[b_values > 50], way(series)[b_values > 50]):.1%} |", flush=True)
 
 

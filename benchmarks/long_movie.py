@@ -22,6 +22,11 @@ SPACING = 18  # pixels between cells
 
 
 def calcium(count: int, side: int) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(1)
+    return (rng.poisson(frame).astype(np.uint16) for frame in light(count, side))
+
+
+def light(count: int, side: int) -> Iterator[np.ndarray]:
     """Ring-shaped cells that fire at random, at about four photons a pixel."""
     rng, across = np.random.default_rng(0), -(-side // SPACING)
     radius = np.hypot(*np.mgrid[:SPACING, :SPACING] - SPACING / 2)
@@ -30,7 +35,7 @@ def calcium(count: int, side: int) -> Iterator[np.ndarray]:
     heights, activity = rng.choice([0.3, 0.6, 1.5], (across, across)), 0.0
     for _ in range(count):
         activity = activity * np.exp(-1 / 6) + heights * (rng.random(heights.shape) < 0.015)
-        yield rng.poisson(4 * (ground + np.kron(1 + activity, cell)[:side, :side])).astype(np.uint16)
+        yield 4 * (ground + np.kron(1 + activity, cell)[:side, :side])
 
 
 def run(count: int, side: int, *flags: str) -> tuple[float, float]:
