@@ -96,11 +96,10 @@ class Trial:
     @property
     def is_unsound(self) -> bool:
         """Whether the scene may have passed for noise. The estimate then favours any way that is told it."""
-        shown = [
-            self._single.measured(self._planes[n], one)[0]
-            for n, one in zip(self._tried, self._profiles, strict=True)
-        ]
-        doubtful = self._noise.pooled > 0.33 or self._variance > 1.3 * np.mean(np.square(shown))
+        pairs = zip(self._planes[self._tried], self._profiles, strict=True)
+        sigmas, pooled = np.transpose([self._single.measured(*pair) for pair in pairs])
+        has_grain = max(self._noise.pooled, np.median(pooled)) > 0.3
+        doubtful = has_grain or self._variance > 1.3 * np.mean(sigmas**2)
         unlike = self.mismatches and np.median([some[:2] for some in self.mismatches]) > 1.7
         return bool(self._noise.doubt and doubtful and unlike and not self._single.noise_is_given)
 
