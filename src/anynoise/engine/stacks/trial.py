@@ -15,7 +15,7 @@ from anynoise.engine.stacks.ways import ALONE, CLOSE, COMPONENTS, GUIDED, MERGED
 from anynoise.noise.filters import CELL
 
 _NUDGE = 0.2  # of the noise
-_LEAST_LIT = 0.08  # of the pixels. Merging takes each of fewer photons for a change in the scene.
+_LEAST_LIT = 0.3  # of the pixels. Merging takes each of fewer photons for a change in the scene.
 _MARGIN = 0.1
 _TRIED_PIXELS = 120_000
 
