@@ -7,7 +7,7 @@ import pytest
 import torch
 from pictures import spots
 
-from anynoise.training.objectives import LOSSES, balanced, photometric
+from anynoise.training.objectives import LOSSES, balanced, faint_spots, photometric
 from anynoise.training.recipe import Run
 
 NOISE = 0.02
@@ -18,12 +18,10 @@ def patch(plane):
     return torch.tensor(plane).float().expand(1, 3, -1, -1)
 
 
-def surcharge(error, target):
-    """What `photometric` adds for this error, beyond what it adds for none."""
+def surcharge(error, target, loss=photometric, plain=balanced):
+    """What a loss adds to a plainer one for this error, beyond what it adds for none."""
     noisy = target + NOISE * torch.randn(target.shape, generator=torch.Generator().manual_seed(0))
-    wrong, right = (
-        photometric(y, target, noisy) - balanced(y, target, noisy) for y in (target + error, target)
-    )
+    wrong, right = (loss(y, target, noisy) - plain(y, target, noisy) for y in (target + error, target))
     return float(wrong - right)
 
 
@@ -41,6 +39,13 @@ def test_a_bias_in_spots_costs_more_than_a_scatter_of_the_same_size(sign):
 )
 def test_other_scenes_cost_nothing_extra(scene):
     assert surcharge(NOISE, patch(scene)) == pytest.approx(0, abs=1e-6)
+
+
+def test_washed_out_stars_and_drawn_ones_cost_extra():
+    stars, none = patch(4 * NOISE * spots((96, 96), CENTRES, 2.5)), patch(np.zeros((96, 96)))
+    tint = torch.tensor([0.4, 0, -0.4]).view(3, 1, 1)
+    assert surcharge(-0.5 * tint * stars, (1 + tint) * stars, faint_spots, photometric) > 0.05
+    assert surcharge(patch(NOISE * spots((96, 96), [(40, 40)], 2.5)), none, faint_spots, photometric) > 0.4
 
 
 @pytest.mark.parametrize("name", get_args(get_type_hints(Run)["loss"]))

@@ -94,7 +94,7 @@ class Learner(lightning.LightningModule):
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
         run = self.recipe.run
-        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss == "photometric"))
+        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss in ("photometric", "faint-spots")))
 
     def denoised(self, noisy: Tensor, told: Tensor | None = None) -> Tensor:
         if self.recipe.network.is_own:

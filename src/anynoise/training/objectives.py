@@ -46,6 +46,25 @@ def photometric(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: floa
     return balanced(output, target, noisy) + spot_weight * spoilt.mean()
 
 
+def faint_spots(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: float = 0.25) -> Tensor:
+    """`photometric`, and three errors that cost little in the mean square and much to an astronomer.
+
+    Faint spots are dimmed, their colours are washed out, and chance peaks of the noise are drawn as spots.
+    """
+    noise = _mean_square(noisy - target).sqrt().view(-1, 1, 1, 1).clamp_min(0.008)
+    grey, error = target.mean(1, keepdim=True), (output - target) / noise
+    spots, summed = _lone_spots(grey, 2.5 * noise), _over_apertures(torch.add, error) / _APERTURE
+    colour = target - grey
+    colour = colour - _over_apertures(torch.add, colour) / _APERTURE**2
+    hue = colour / (colour.norm(dim=1, keepdim=True) + 0.3 * noise)
+    along = torch.cat([summed.mean(1, keepdim=True), (hue * summed).sum(1, keepdim=True)], 1)
+    biases = (spots * along).sum((2, 3)) / (spots.sum((2, 3)) + 2)
+    even = _over_apertures(torch.maximum, grey) - _over_apertures(torch.minimum, grey) < 0.1 * noise
+    drawn = (even * error.mean(1, keepdim=True).abs()).flatten(1).amax(1)
+    spoilt = (biases.square() + 0.01).sqrt().sum(1) + 2 * drawn
+    return photometric(output, target, noisy, spot_weight) + spot_weight * spoilt.mean()
+
+
 def _lone_spots(grey: Tensor, least: Tensor) -> Tensor:
     """The peaks that rise by `least` from a ground which fills most of their aperture."""
     ground = _over_apertures(torch.minimum, grey)
@@ -65,6 +84,7 @@ def _over_apertures(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> T
 LOSSES: dict[str, Callable[..., Tensor]] = {
     "balanced": balanced,
     "photometric": photometric,
+    "faint-spots": faint_spots,
     "l1": lambda output, target, noisy: (output - target).abs().mean(),
     "mse": lambda output, target, noisy: (output - target).square().mean(),
 }
