@@ -21,9 +21,7 @@ def denoise(request):
 
 
 @pytest.mark.parametrize("kind", ["white", "tails", "speckle"])
-def test_nothing_is_drawn_in_pure_noise(denoise, kind, request):
-    if (denoise.keywords["model"], kind) == ("fast", "speckle"):
-        request.applymarker(pytest.mark.xfail(reason="fast can draw a faint spot"))
+def test_nothing_is_drawn_in_pure_noise(denoise, kind):
     shape = 200, 232
     noise = {
         "white": white(shape),
