@@ -36,7 +36,7 @@ def photometric(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: floa
 
     A small network otherwise draws spots too wide, and so too bright.
     """
-    noise = _mean_square(noisy - target).sqrt().view(-1, 1, 1, 1).clamp_min(0.008)
+    noise = _noise_for_spots(noisy, target)
     spots = _lone_spots(target.mean(1, keepdim=True), 5 * noise)
     errors = spots * _over_apertures(torch.add, (output - target).mean(1, keepdim=True)) / (_APERTURE * noise)
     # A patch with one or two spots says little of a bias.
@@ -51,7 +51,7 @@ def faint_spots(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: floa
 
     Faint spots are dimmed, their colours are washed out, and chance peaks of the noise are drawn as spots.
     """
-    noise = _mean_square(noisy - target).sqrt().view(-1, 1, 1, 1).clamp_min(0.008)
+    noise = _noise_for_spots(noisy, target)
     grey, error = target.mean(1, keepdim=True), (output - target) / noise
     spots, summed = _lone_spots(grey, 2.5 * noise), _over_apertures(torch.add, error) / _APERTURE
     colour = target - grey
@@ -63,6 +63,11 @@ def faint_spots(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: floa
     drawn = (even * error.mean(1, keepdim=True).abs()).flatten(1).amax(1)
     spoilt = (biases.square() + 0.01).sqrt().sum(1) + 2 * drawn
     return photometric(output, target, noisy, spot_weight) + spot_weight * spoilt.mean()
+
+
+def _noise_for_spots(noisy: Tensor, target: Tensor) -> Tensor:
+    """Each patch's deviation, with a floor so that a clean patch's errors stay finite."""
+    return _mean_square(noisy - target).sqrt().view(-1, 1, 1, 1).clamp_min(0.008)
 
 
 def _lone_spots(grey: Tensor, least: Tensor) -> Tensor:
