@@ -1,4 +1,4 @@
-"""IDF's speed beside a plain `unfold` version, what DIC saves, and the memory that a 4K frame takes.
+"""IDF's speed beside a plain `unfold` version, what DIC saves, and the time and memory of a 4K frame.
 
 Run `python -m benchmarks.idf`, and `python -m benchmarks.idf --frame`.
 """
@@ -47,15 +47,17 @@ def compare(model: str, side: int, rounds: int) -> None:
         print(f"{name:22}{taken:7.2f} s {speed:5.2f}× as fast {psnr(results[name], clean):6.2f} dB")
 
 
-def frame(model: str, dic: bool) -> None:
+def frame(model: str) -> None:
     noisy, clean = picture(2160, 3840)
     network = anynoise.load_network(model)
-    network.stopping = "kernel" if dic else "none"
-    start = time.perf_counter()
-    denoised = anynoise.denoise(noisy, model=network, threads=torch.get_num_threads())
-    taken = time.perf_counter() - start
+    for rule in ("none", "kernel"):
+        network.stopping = rule
+        start = time.perf_counter()
+        denoised = anynoise.denoise(noisy, model=network, threads=torch.get_num_threads())
+        taken = time.perf_counter() - start
+        print(f"4K, stopping = {rule}: {taken:.0f} s, {psnr(denoised, clean, peak=255):.2f} dB", flush=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"4K: {taken:.0f} s, {peak / 1e9:.2f} GB at the peak, {psnr(denoised, clean, peak=255):.2f} dB")
+    print(f"{peak / 1e9:.2f} GB at the peak")
 
 
 def main() -> None:
@@ -63,11 +65,12 @@ def main() -> None:
     parser.add_argument("--model", default="idf")
     parser.add_argument("--side", type=int, default=512)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--frame", action="store_true", help="denoise one 4K frame instead")
-    parser.add_argument("--dic", action="store_true", help="with --frame, stop by Kernel-DIC")
+    parser.add_argument(
+        "--frame", action="store_true", help="denoise a 4K frame without and with DIC instead"
+    )
     options = parser.parse_args()
     if options.frame:
-        frame(options.model, options.dic)
+        frame(options.model)
     else:
         compare(options.model, options.side, options.rounds)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from experiments import idf_comparisons, idf_stopping, wne_diagnostics, wne_sampler, wne_sweeps
 from experiments.lab import Lab, NotRunError
 from experiments.report import NOT_RUN, Report, save_figure, table
+from experiments.scales import NEVER_CUT
 
 EXPERIMENTS: dict[str, Callable[[Lab], Report]] = {
     **{f"wne-{name}": wne_sweeps.sweep_experiment(name) for name in wne_sweeps.SWEEPS},
@@ -44,8 +45,8 @@ def run(name: str, lab: Lab, folder: Path) -> Path:
         report = Report(f"This was {NOT_RUN}: {reason}.\n")
     folder.mkdir(parents=True, exist_ok=True)
     scale = lab.scale
-    others = f" other than {' and '.join(scale.whole)}" * bool(scale.whole)
-    cut = f" Test sets{others} are cut to at most {scale.most_images} crops of side {scale.crop}."
+    crops = f"at most {scale.most_images} crops of side {scale.crop}"
+    cut = f" Test sets other than {NEVER_CUT} are cut to {crops}."
     heading = f"# {name}\n\n{EXPERIMENTS[name].__doc__} Scale: {scale.name}.{cut if scale.crop else ''}\n"
     parts = [heading, report.text]
     if report.figure:

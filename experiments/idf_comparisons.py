@@ -12,7 +12,7 @@ from anynoise.noise import add_noise
 from experiments.idf_stopping import sidd, urban
 from experiments.idf_traces import PUBLISHED, trace
 from experiments.lab import Lab, Subject, Trial, images, mean_scores
-from experiments.report import Report, table, unless_missing
+from experiments.report import Report, both_scores, table, unless_missing
 from experiments.scales import Variant
 
 BASE = Variant("idf-gaussian")
@@ -70,7 +70,7 @@ def _compare(lab: Lab, subjects: Mapping[str, Subject], trials: Sequence[Trial])
     rows = []
     for label, subject in subjects.items():
         scores = [unless_missing(lab.score, subject, trial) for trial in trials]
-        rows.append([label, *(score and f"{score['psnr']:.2f} / {score['ssim']:.3f}" for score in scores)])
+        rows.append([label, *(score and both_scores(score) for score in scores)])
     return Report(table(["PSNR / SSIM", *trials], rows))
 
 
@@ -127,7 +127,7 @@ def unseen_noise(lab: Lab) -> Report:
     """Table A8: networks trained at σ = 15, on other noises."""
     whole = lab.scale.name == "paper"
     rows = []
-    for name in ("CBSD68", "McMaster", "Kodak24", "Urban100") if whole else ("McMaster",):
+    for name in ("CBSD68", "McMaster", "Kodak24", "Urban100") if whole else ("CBSD68", "McMaster"):
         for noise, levels in TEST_NOISES.items():
             for level in levels if whole or noise == "gaussian" else levels[1:2]:
                 trial = Trial(name, noise, level, saved=True)

@@ -24,7 +24,7 @@ from anynoise.training.pictures import Pictures, find_pairs, find_pictures
 from anynoise.training.reading import read_pictures
 from anynoise.training.running import fit
 from anynoise.training.synthesis.filters import to_luma_chroma
-from experiments.scales import Scale, Variant
+from experiments.scales import NEVER_CUT, Scale, Variant
 
 MEASUREMENTS_VERSION = 2
 GREY_SETS = ("Set12", "BSD68")
@@ -187,7 +187,7 @@ class Lab:
 
     def _read_folder_once(self, folder: Path) -> list[np.ndarray]:
         scale = self.scale
-        crop, most = (None, None) if folder.name in scale.whole else (scale.crop, scale.most_images)
+        crop, most = (None, None) if folder.name == NEVER_CUT else (scale.crop, scale.most_images)
         paths = find_pairs(folder) if (folder / "noisy").is_dir() else find_pictures(folder)
         paths = paths[:: math.ceil(len(paths) / (most or len(paths)))]
         channels = 1 if folder.name in GREY_SETS else None

@@ -38,6 +38,10 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines) + "\n"
 
 
+def both_scores(scores: dict[str, float], of: str = "") -> str:
+    return f"{scores[of + 'psnr']:.2f} / {scores[of + 'ssim']:.3f}"
+
+
 def _cell(value: object) -> str:
     return NOT_RUN if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 

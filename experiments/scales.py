@@ -7,6 +7,7 @@ from typing import Any
 
 from anynoise.training.recipe import Recipe, read_recipe
 
+NEVER_CUT = "Set12"
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 
 Table = dict[str, Any]
@@ -16,7 +17,7 @@ Table = dict[str, Any]
 class Variant:
     """A recipe with another noise, level, backbone options or keys of `run`.
 
-    `length` multiplies the steps at the small, tiny and brief scales; networks that are compared share it.
+    `length` multiplies the steps at the small and tiny scales; networks that are compared share it.
     """
 
     recipe: str
@@ -39,7 +40,7 @@ class Variant:
 class Scale:
     """What differs from the papers.
 
-    A test set not in `whole` is thinned to `most_images`, and the middle `crop` pixels are cut from each.
+    A test set other than Set12 is thinned to `most_images`, and the middle `crop` pixels are cut from each.
     """
 
     name: str
@@ -50,7 +51,6 @@ class Scale:
     patches: int
     sampler_steps: int = 1000
     levels: tuple[float, ...] = (5, 10, 15, 25, 35, 50, 70, 90)
-    whole: tuple[str, ...] = ("Set12",)
 
     def recipe(self, variant: Variant) -> Recipe:
         path = RECIPES / f"{variant.recipe}.toml"
@@ -62,7 +62,7 @@ class Scale:
             "run": variant.run,
         }
         changes = [self.shared, self.by_backbone.get(read_recipe(path).network.backbone, {}), own]
-        if self.name in ("small", "tiny", "brief"):
+        if self.name in ("small", "tiny"):
             changes.append({"run": {"steps": round(variant.length * read_recipe(path, *changes).run.steps)}})
         return read_recipe(path, *changes)
 
@@ -123,26 +123,6 @@ TINY = Scale(
     levels=(5, 10, 25, 50, 90),
 )
 
-_SHALLOW = _size({"width": 16, "depth": 6}, 500, 4, 48)
-# Under a minute a network on one processor core, scoring included.
-BRIEF = Scale(
-    "brief",
-    _SHORT_RUN | {"run": _SHORT_RUN["run"] | {"precision": "32-true"}},
-    {
-        **dict.fromkeys(["fdncnn", "se-arch", "ne-arch"], _SHALLOW),
-        "dncnn": _size({"width": 16, "depth": 6, "batch_norm": False}, 500, 4, 48),
-        "swinir": _size({"width": 16, "groups": 1, "blocks": 2, "heads": 1, "drop_path": 0}, 400, 2, 32),
-        "restormer": _size({"width": 8, "blocks": [1, 1], "heads": [1, 2], "refinement": 0}, 400, 2, 48),
-        "idf": _size({"width": 16}, 60, 4, 32, loss="l1") | {"optimiser": {"rate": 0.025, "clip": 0.1}},
-    },
-    crop=96,
-    most_images=24,
-    patches=1024,
-    sampler_steps=250,
-    levels=(5, 10, 25, 50, 90),
-    whole=(),
-)
-
 _TOKEN = _size({"width": 4, "depth": 3}, 2, 2, 16)
 SMOKE = Scale(
     "smoke",
@@ -162,4 +142,4 @@ SMOKE = Scale(
 
 PAPER = Scale("paper", {}, {}, crop=None, most_images=None, patches=16384)
 
-SCALES = {scale.name: scale for scale in (SMALL, TINY, BRIEF, PAPER, SMOKE)}
+SCALES = {scale.name: scale for scale in (SMALL, TINY, PAPER, SMOKE)}

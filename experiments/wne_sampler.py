@@ -1,7 +1,6 @@
 """WNE: networks trained at one noise level, reused in a sampler."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,9 +19,10 @@ NETWORKS = {
     for panel in SWEEPS["noise2noise"]
     for label, variant in panel.networks.items()
 }
+LONGEST_TRAINED = SWEEPS["headline"][0].networks
 # Each with the level that it starts from: the one that it was trained at, if there is only one.
 ON_WHOLE_IMAGES: dict[str, tuple[Subject, float]] = {
-    **{f"DnCNN, {label}, from σ = 10": (variant, 10) for label, variant in twins("dncnn", 10).items()},
+    **{f"DnCNN, {label}, from σ = 10": (variant, 10) for label, variant in LONGEST_TRAINED.items()},
     "Bundled default, wrapped, from σ = 10": ("default", 10),
     "Bundled default, wrapped, from σ = 25": ("default", 25),
 }
@@ -96,10 +96,9 @@ def iterated(lab: Lab) -> Report:
 
 
 def iterated_whole(lab: Lab) -> Report:
-    """Table 11 on whole images: below the paper's scale, Set12's seven smaller ones, which are never cut."""
-    uncut = replace(lab, scale=replace(lab.scale, whole=("Set12",)))
+    """Table 11 on whole images: below the paper's scale, Set12's seven smaller ones."""
     starts = ON_WHOLE_IMAGES.items()
-    return _iterated_table({label: unless_missing(iterated_scores, uncut, *at, True) for label, at in starts})
+    return _iterated_table({label: unless_missing(iterated_scores, lab, *at, True) for label, at in starts})
 
 
 def inpainting(lab: Lab) -> Report:

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from anynoise.analysis import psnr
 from anynoise.noise import add_noise
 from experiments.lab import Lab, Trial, images
-from experiments.report import SAMPLE_CREDIT, Report, finish, panels, sample, show, table, unless_missing
+from experiments.report import (
+    SAMPLE_CREDIT,
+    Report,
+    both_scores,
+    finish,
+    panels,
+    sample,
+    show,
+    table,
+    unless_missing,
+)
 from experiments.scales import Variant
 
 TRAINING_LEVELS = (10, 25, 50)
@@ -132,9 +142,9 @@ def _draw_panel(lab: Lab, panel: Panel, column: Sequence) -> str:
             axes.axvline(x[levels.index(panel.level)], color="grey", linewidth=0.8)
         across = "quality" if panel.level is None else f"input {metric.upper()}"
         finish(axes, panel.title if metric == "psnr" else "", across, f"output {metric.upper()}")
-    rows = [["input", *(scores["input psnr"] for scores in inputs)]]
-    rows += [[label, *(scores["psnr"] for scores in sweep or [])] for label, sweep in sweeps.items()]
-    return f"{panel.title}: PSNR on {panel.images} at each level.\n\n" + table(["", *levels], rows)
+    rows = [["input", *(both_scores(scores, "input ") for scores in inputs)]]
+    rows += [[label, *map(both_scores, sweep or [])] for label, sweep in sweeps.items()]
+    return f"{panel.title}: PSNR / SSIM on {panel.images} at each level.\n\n" + table(["", *levels], rows)
 
 
 def matched_noise(lab: Lab) -> Report:

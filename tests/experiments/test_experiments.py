@@ -99,7 +99,7 @@ def test_a_photographs_blocks_are_held_out_together(tmp_path):
             assert sorted(path.name for path in (tmp_path / folder / part).iterdir()) == wanted
 
 
-@pytest.mark.parametrize("scale", ["small", "tiny", "brief"])
+@pytest.mark.parametrize("scale", ["small", "tiny"])
 def test_networks_that_are_compared_train_equally_long(scale):
     for panel in (panel for panels in SWEEPS.values() for panel in panels):
         recipes = [SCALES[scale].recipe(variant) for variant in panel.networks.values()]
