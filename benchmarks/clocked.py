@@ -11,9 +11,9 @@ _run = OnnxModel.find_noise
 _spans: list[tuple[float, float]] = []
 
 
-def _clocked_run(*arguments: object) -> object:
+def _clocked_run(*arguments: object, **named: object) -> object:
     start = time.perf_counter()
-    result = _run(*arguments)
+    result = _run(*arguments, **named)
     _spans.append((start, time.perf_counter()))
     return result
 

@@ -197,9 +197,9 @@ def test_a_cluster_gives_the_same_store_though_a_worker_is_killed(after):
     def watch_threads():
         real, OnnxModel.threads_given = OnnxModel.find_noise, set()
 
-        def find_noise(model, tiles, threads, told=None):
+        def find_noise(model, tiles, threads, *others, **named):
             OnnxModel.threads_given.add(threads)
-            return real(model, tiles, threads, told)
+            return real(model, tiles, threads, *others, **named)
 
         OnnxModel.find_noise = find_noise
 

@@ -38,10 +38,10 @@ def test_two_tiles_run_at_once_and_give_the_same_picture(monkeypatch):
     expected = anynoise.denoise(image, model="fast", threads=1)
     both, real, given = threading.Barrier(2, timeout=60), OnnxModel.find_noise, []
 
-    def find_noise(self, tiles, threads, told=None):
+    def find_noise(self, tiles, threads, *others, **named):
         given.append(threads)
         both.wait()
-        return real(self, tiles, threads, told)
+        return real(self, tiles, threads, *others, **named)
 
     monkeypatch.setattr(lanes, "_LEAST_PIXELS", 0)
     monkeypatch.setattr(OnnxModel, "find_noise", find_noise)

@@ -158,6 +158,16 @@ def test_a_small_tile_owes_nothing_to_those_before_it(monkeypatch):
         assert_array_equal(noise, unet.find_noise(*job))
 
 
+@pytest.mark.parametrize("model, channels", [("default", 3), ("default", 1), ("fast", 3), (RELEASED_FAST, 3)])
+@pytest.mark.parametrize("wanted", [np.s_[96:160, 104:203], np.s_[0:3, 200:320], np.s_[77:264, 0:320]])
+def test_a_wanted_part_is_that_of_the_whole_and_the_rest_is_spared(model, channels, wanted):
+    runner, batch = load_model(model), normal(1, channels, 264, 320)
+    for told in {True: [None, told_of(batch)], False: [None]}[runner.info.told]:
+        whole, part = runner.find_noise(batch, 2, told), runner.find_noise(batch, 2, told, wanted)
+        assert_allclose(part[..., *wanted], whole[..., *wanted], atol=1e-5)
+        assert np.isfinite(part).all() and (part == 0).mean() > 0.2 > (whole == 0).mean()
+
+
 def test_the_number_of_threads_changes_nothing():
     unet = load_model("default").compiled
     batch = normal(1, 3, 328, 512)

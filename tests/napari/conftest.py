@@ -77,11 +77,11 @@ def network(viewer, monkeypatch):
     spy = SimpleNamespace(threads=[], free=float("inf"), released=threading.Event())
     find_noise = OnnxModel.find_noise
 
-    def watched(model, tiles, threads, told=None):
+    def watched(model, tiles, *more, **named):
         spy.threads.append(threading.current_thread())
         if len(spy.threads) > spy.free:
             spy.released.wait()
-        return find_noise(model, tiles, threads, told)
+        return find_noise(model, tiles, *more, **named)
 
     monkeypatch.setattr(OnnxModel, "find_noise", watched)
     yield spy

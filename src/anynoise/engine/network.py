@@ -7,6 +7,7 @@ import numpy as np
 
 from anynoise.engine import blended
 from anynoise.engine.colour import GREY_CELL, keep_grey
+from anynoise.engine.tiling import Region
 from anynoise.models import Model
 from anynoise.rounding import round_up
 
@@ -17,6 +18,8 @@ class Network:
     threads: int
     # For a model that needs it: the noise's deviation in the pixels that it is given, or in each sample.
     sigma: float | np.ndarray = 0.0
+    # The part of the window whose noise is used. The compiled layers spare themselves some of the rest.
+    wanted: Region | None = None
 
     def scaled(self, factor: float | np.ndarray) -> "Network":
         """For pixels that have been multiplied by the factor."""
@@ -58,7 +61,8 @@ class Network:
             if channels == 1:
                 return np.concatenate([self.ask(one[None], told[:, [at]]) for at, one in enumerate(pixels)])
         if len(pixels) == channels or (len(pixels) == 1 and getattr(self.model, "takes_grey", False)):
-            return self.model.find_noise(pixels[None], self.threads, told)[0]
+            only = {"wanted": self.wanted} if getattr(self.model, "takes_wanted", False) else {}
+            return self.model.find_noise(pixels[None], self.threads, told, **only)[0]
         if channels == 1:
             return np.concatenate([self.ask(sample[None], told) for sample in pixels])
         return self.ask(pixels.repeat(channels, 0), told).mean(0, keepdims=True)

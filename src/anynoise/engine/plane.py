@@ -104,7 +104,9 @@ class PlaneDenoiser:
         )
 
     def _noise_in(self, plane: Plane, tile: Region) -> np.ndarray:
-        network, window = self.network, widen(tile, self.furthest, plane.shape)
+        window = widen(tile, self.furthest, plane.shape)
+        for_stages = widen(tile, self.furthest - self.network.halo, plane.shape)
+        network = replace(self.network, wanted=within(for_stages, window))
         if plan := self.plan:
             network = network.scaled(1 / plan.scale.unit)
             noise, unit = plan.find_noise(self.filled(plane, window), network), plan.scale.unit

@@ -28,6 +28,7 @@ _TIMED_SIDE = 256
 
 class OnnxModel:
     runs_side_by_side = True
+    takes_wanted = True
 
     def __init__(self, path: Path) -> None:
         self._graph = path.read_bytes()
@@ -51,10 +52,16 @@ class OnnxModel:
         """Whether one channel may stand for equal ones."""
         return self.compiled is not None
 
-    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
+    def find_noise(
+        self,
+        tiles: np.ndarray,
+        threads: int,
+        told: np.ndarray | None = None,
+        wanted: tuple[slice, slice] | None = None,
+    ) -> np.ndarray:
         if self.compiled:
             program = self.compiled.grey if tiles.shape[1] < self.info.channels else self.compiled
-            return program.find_noise(tiles, threads, told)
+            return program.find_noise(tiles, threads, told, wanted)
         return self._by_graph(tiles, threads, told)
 
     def _by_graph(self, tiles: np.ndarray, threads: int, told: np.ndarray | None) -> np.ndarray:

@@ -6,7 +6,8 @@ from typing import Any
 from torch import fx, nn
 
 from anynoise.models.native.kernels import WIDTH_STEP
-from anynoise.models.native.program import IN_PLACE, Operation
+from anynoise.models.native.program import IN_PLACE
+from anynoise.models.native.rims import Operation
 from anynoise.nn import NormalizationEquivariant
 from anynoise.nn.context import scaled_and_shifted
 from anynoise.nn.told import modulated

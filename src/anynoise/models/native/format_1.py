@@ -4,7 +4,7 @@ from typing import Any
 
 from anynoise.models.info import ModelInfo
 from anynoise.models.native.kernels import WIDTH_STEP
-from anynoise.models.native.program import Operation
+from anynoise.models.native.rims import Operation
 
 _OPTIONS = {"up": "nearest", "outliers": True, "context": True, "mix": 1, "head": 1}
 

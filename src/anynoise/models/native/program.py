@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from anynoise.models.native.inputs import for_grey, normalise
-from anynoise.models.native.kernels import WIDTH_STEP, Call, Layers, Matrix, aligned, winograd
+from anynoise.models.native.kernels import CELL, WIDTH_STEP, Call, Layers, Matrix, aligned, winograd
+from anynoise.models.native.rims import Cells, Operation, cut, in_cells, needed_rims, pixel_sides, widened
 from anynoise.threads import workers
 
-Operation = dict[str, Any]
 Weights = Mapping[str, np.ndarray]
 
 # Up to this size, working out the calls takes a fair share of the time that they run for.
@@ -50,16 +50,42 @@ class _Tile:
     def __init__(self, layers: Layers, memory: _Memory, spread: np.ndarray, noise: np.ndarray) -> None:
         self.layers, self._memory, self.spread, self.noise = layers, memory, spread, noise
         self.values: dict[str, np.ndarray | None] = {}
+        self.whole: Cells = slice(0, spread.shape[0] // CELL), slice(0, spread.shape[1] // CELL)
+        self.covered: dict[str, Cells] = {}  # by each value
+        self.cells = self.whole  # that the present operation runs on
 
     def spare(self, rows: int, columns: int, width: int) -> np.ndarray:
         """The first of this scale's buffers that holds no value."""
-        live, key = (
-            [value for value in self.values.values() if value is not None],
-            (len(self.spread) // rows, 0),
-        )
+        live = [value for value in self.values.values() if value is not None]
+        key = CELL * (self.cells[0].stop - self.cells[0].start) // rows, 0
         while any(np.may_share_memory(value, self._memory.buffers.get(key, ())) for value in live):
             key = key[0], key[1] + 1
         return self._memory.held(key, rows, columns, width)
+
+    def part_of(self, name: str, side: int) -> np.ndarray | None:
+        value = self.values[name]
+        return None if value is None else cut(value, self.covered[name], self.cells, side)
+
+    def contiguous(self, x: np.ndarray) -> np.ndarray:
+        if x.flags.c_contiguous:
+            return x
+        copy = self.spare(*x.shape)
+        copy[:] = x
+        return copy
+
+    def finish(self, x: np.ndarray, heads: Matrix, slopes: np.ndarray, z: np.ndarray, copies: int) -> None:
+        if self.cells == self.whole:
+            return self.layers.finish(x, heads, slopes, z, self.spread, self.noise, copies)
+        # The layer reads and writes contiguous planes, which fit in a buffer of features that is now free.
+        spread = cut(self.spread, self.whole, self.cells, 1)
+        shapes = (len(self.noise), len(z), z.shape[1] + 1), spread.shape, (len(self.noise), *spread.shape)
+        ends = np.cumsum([math.prod(shape) for shape in shapes])
+        free = self.spare(*x.shape[:2], -(-ends[-1] // math.prod(x.shape[:2]))).ravel()
+        planes, spreads, noise = map(np.reshape, np.split(free, ends), shapes)
+        planes = planes[..., :-1].transpose(1, 2, 0)
+        planes[:], spreads[:] = z, spread
+        self.layers.finish(x, heads, slopes, planes, spreads, noise, copies)
+        cut(self.noise.transpose(1, 2, 0), self.whole, self.cells, 1)[:] = noise.transpose(1, 2, 0)
 
 
 def _convolve(weights: Weights, layer: str, stride: int = 1, relu: bool = False) -> Callable[..., Any]:
@@ -70,7 +96,9 @@ def _convolve(weights: Weights, layer: str, stride: int = 1, relu: bool = False)
         if x is None:  # Layers that follow from being told nothing have no bias.
             return None
         out = tile.spare(*((side - matrix.side) // stride + 1 for side in x.shape[:2]), matrix.width)  # type: ignore[call-arg]
-        return tile.layers.convolve(x, matrix, stride, out, relu, plus)
+        return tile.layers.convolve(
+            x, matrix, stride, out, relu, None if plus is None else np.ascontiguousarray(plus)
+        )
 
     return run
 
@@ -87,15 +115,16 @@ def _finish(weights: Weights, estimate: str, gate: str, outliers: str, gain: flo
     channels = len(weights[outliers]) // 4
 
     def run(tile: _Tile, x: np.ndarray, z: np.ndarray) -> None:
-        tile.layers.finish(x, heads, slopes, z, tile.spread, tile.noise, channels // len(tile.noise))
+        tile.finish(x, heads, slopes, z, channels // len(tile.noise))
 
     return run
 
 
 def _in_place(layer: Callable[..., None], weights: Weights) -> Callable[..., Any]:
     def run(tile: _Tile, x: np.ndarray, *others: np.ndarray | None) -> np.ndarray:
+        x = tile.contiguous(x)
         if all(other is not None for other in others):
-            layer(tile.layers, x, *others)
+            layer(tile.layers, x, *map(np.ascontiguousarray, others))  # type: ignore[arg-type]
         return x
 
     return run
@@ -103,6 +132,8 @@ def _in_place(layer: Callable[..., None], weights: Weights) -> Callable[..., Any
 
 # Each takes the weights and the operation's options, and gives a function of the tile and the inputs.
 IN_PLACE = ("add_enlarged", "modulate", "modulate_cells")
+# These would need a copy of a part, which costs more than it saves.
+_UNCUT = ("block", "finish")
 _OPERATIONS: dict[str, Callable[..., Callable[..., Any]]] = {
     "convolve": _convolve,
     "block": _block,
@@ -119,6 +150,7 @@ class Program:
             (_OPERATIONS[step["do"]](weights, **step.get("options", {})), step["from"], step["to"])
             for step in operations
         ]
+        self._sides, self._rims = pixel_sides(operations), needed_rims(operations)
         self._last_use = {name: index for index, step in enumerate(operations) for name in step["from"]}
 
     @cached_property
@@ -133,16 +165,24 @@ class Program:
         grey._idle = self._idle
         return grey
 
-    def find_noise(self, tiles: np.ndarray, threads: int, told: np.ndarray | None = None) -> np.ndarray:
+    def find_noise(
+        self,
+        tiles: np.ndarray,
+        threads: int,
+        told: np.ndarray | None = None,
+        wanted: tuple[slice, slice] | None = None,
+    ) -> np.ndarray:
+        """Outside the `wanted` rows and columns, the noise may be wrong or 0."""
         try:
             memory = self._idle.get_nowait()
         except Empty:
             memory = _Memory()
-        noise = np.empty(tiles.shape, np.float32)
+        cells = wanted and in_cells(wanted)
+        noise = np.zeros(tiles.shape, np.float32)
         with workers(threads) as pool:
             for index, image in enumerate(np.ascontiguousarray(tiles)):
                 figures = None if told is None else told[index % len(told)]
-                self._find(image, figures, noise[index], memory, pool, threads)
+                self._find(image, figures, cells, noise[index], memory, pool, threads)
         self._idle.put(memory)
         return noise
 
@@ -150,6 +190,7 @@ class Program:
         self,
         image: np.ndarray,
         told: np.ndarray | None,
+        wanted: Cells | None,
         noise: np.ndarray,
         memory: _Memory,
         pool: Executor,
@@ -162,7 +203,7 @@ class Program:
         layers = Layers(self._library, pool, threads)
         figures = dict(zip(("surveyed", "told"), normalise(image, told, layers, z, spread), strict=True))
         if rows * columns > _MOST_PIXELS_REPEATED:
-            return self._run(_Tile(layers, memory, spread, noise), z=z[..., :-1], **figures)
+            return self._run(_Tile(layers, memory, spread, noise), wanted, z=z[..., :-1], **figures)
 
         held = {name: None if some is None else memory.copy_of(name, some) for name, some in figures.items()}
         out = memory.held("noise", *noise.shape)
@@ -170,14 +211,20 @@ class Program:
             call.run(pool)
         if not memory.calls:
             layers = Layers(self._library, pool, threads, memory.calls)
-            self._run(_Tile(layers, memory, spread, out), z=z[..., :-1], **held)
+            self._run(_Tile(layers, memory, spread, out), None, z=z[..., :-1], **held)
         noise[:] = out
 
-    def _run(self, tile: _Tile, **planes: np.ndarray | None) -> None:
+    def _run(self, tile: _Tile, wanted: Cells | None, **planes: np.ndarray | None) -> None:
         for name, value in planes.items():
             tile.values[name] = None if value is None else value.transpose(1, 2, 0)
+            tile.covered[name] = tile.whole
         for index, (run, inputs, output) in enumerate(self._steps):
-            tile.values[output] = run(tile, *(tile.values[name] for name in inputs))
+            if self._operations[index]["do"] in _UNCUT:
+                tile.cells = tile.covered[inputs[0]]
+            else:
+                tile.cells = widened(wanted or tile.whole, self._rims[output], tile.whole)
+            parts = (tile.part_of(name, self._sides[name]) for name in inputs)
+            tile.values[output], tile.covered[output] = run(tile, *parts), tile.cells
             for name in inputs:
                 if self._last_use[name] == index:
                     tile.values.pop(name, None)
