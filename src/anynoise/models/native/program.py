@@ -80,7 +80,7 @@ class _Tile:
         spread = cut(self.spread, self.whole, self.cells, 1)
         shapes = (len(self.noise), len(z), z.shape[1] + 1), spread.shape, (len(self.noise), *spread.shape)
         ends = np.cumsum([math.prod(shape) for shape in shapes])
-        free = self.spare(*x.shape[:2], -(-ends[-1] // math.prod(x.shape[:2]))).ravel()
+        free = self.spare(len(x), x.shape[1], -(-ends[-1] // x[..., 0].size)).ravel()
         planes, spreads, noise = map(np.reshape, np.split(free, ends), shapes)
         planes = planes[..., :-1].transpose(1, 2, 0)
         planes[:], spreads[:] = z, spread
@@ -124,7 +124,7 @@ def _in_place(layer: Callable[..., None], weights: Weights) -> Callable[..., Any
     def run(tile: _Tile, x: np.ndarray, *others: np.ndarray | None) -> np.ndarray:
         x = tile.contiguous(x)
         if all(other is not None for other in others):
-            layer(tile.layers, x, *map(np.ascontiguousarray, others))  # type: ignore[arg-type]
+            layer(tile.layers, x, *map(np.ascontiguousarray, others))
         return x
 
     return run
