@@ -8,7 +8,7 @@ from anynoise.models import load_model
 from anynoise.models.loading import load_network
 from anynoise.training.draws import Draws
 from anynoise.training.pictures import Pictures
-from anynoise.training.synthesis import camera, instruments, noises, scenes
+from anynoise.training.synthesis import camera, instruments, noises, scenes, specimens
 from anynoise.training.synthesis.blind import MIX, SCALES, blind_pairs
 from anynoise.training.synthesis.sequences import sequence_pairs
 
@@ -30,6 +30,20 @@ def test_each_noise_is_finite_and_only_none_is_silent(pictures, row):
     assert noisy.shape == target.shape
     assert (noisy - target).isfinite().all()
     assert torch.equal(noisy, target) == (row.noise is noises.none)
+
+
+@pytest.mark.parametrize("scene", [specimens.strands, specimens.packed])
+def test_a_specimen_is_positive_and_has_fine_detail(pictures, scene):
+    x = scene(pictures, 20, 64, Draws([0], CPU))
+    assert x.shape == (20, 3, 64, 64) and x.min() > 0 and x.max() <= 1
+    assert (x.diff().std((1, 2, 3)) / x.std((2, 3)).mean(1)).median() > 0.2
+
+
+def test_granularity_keeps_the_ground_even_and_the_light_as_it_was():
+    x = torch.where(torch.arange(96) < 48, 0.05, 0.8).expand(200, 1, 96, 96)
+    ground, body = specimens.granular(x, Draws([0], CPU)).chunk(2, 3)
+    assert (ground == 0.05).all() and body.mean() == pytest.approx(0.8, rel=0.02)
+    assert 0.5 < (body.std((1, 2, 3)) > 0.02).float().mean() < 0.8
 
 
 def test_the_shares_are_percentages():

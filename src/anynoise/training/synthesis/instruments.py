@@ -10,6 +10,7 @@ from torch import Tensor
 from anynoise.training.draws import Draws
 from anynoise.training.synthesis.filters import back_projected, blur, filtered, frequencies, unit
 from anynoise.training.synthesis.noises import Pair
+from anynoise.training.synthesis.specimens import granular
 
 # The network does not see the units, but the loss weighs a patch by its noise.
 _NOISE, _GROUND = 0.08, 0.4
@@ -18,7 +19,9 @@ _STRATA = 12
 
 def microscope(x: Tensor, draws: Draws) -> Pair:
     """Photons, electrons or neutrons, counted behind a lens."""
-    return counted(_optics(x, draws, 3), draws)
+    # People choose pixels about as wide as the blur, so wider blurs are rarer.
+    widest = draws.sometimes(0.5, draws.uniform(len(x), 0.8, 1.5), 3)
+    return counted(_optics(granular(x, draws), draws, widest), draws)
 
 
 def telescope(x: Tensor, draws: Draws) -> Pair:
@@ -83,10 +86,10 @@ def resonance(x: Tensor, draws: Draws) -> Pair:
     return _storage(mean, torch.hypot(x + real, imaginary) - mean, level, draws)
 
 
-def _optics(x: Tensor, draws: Draws, widest: float) -> Tensor:
+def _optics(x: Tensor, draws: Draws, widest: Tensor | float) -> Tensor:
     """A blur, haze from out of focus, and a ground that takes the contrast away."""
     n = len(x)
-    x = blur(x, draws.sometimes(0.75, draws.log_uniform(n, 0.5, widest), 0.1))
+    x = blur(x, draws.sometimes(0.75, 0.5 * (2 * widest) ** draws.uniform(n), 0.1))
     x = torch.lerp(x, blur(x, draws.log_uniform(n, 3, 12)), draws.sometimes(0.3, draws.uniform(n, 0, 0.8), 0))
     return torch.lerp(_mean(x), x, draws.sometimes(0.33, draws.log_uniform(n, 0.04, 0.7), 1))
 

@@ -57,6 +57,56 @@ def fibres(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     return _stained(x + draws.log_uniform(n, 0.02, 1), draws)
 
 
+def strands(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
+    """Separate specks, rods or long threads that cross: vesicles, mitochondria, a cytoskeleton, neurites."""
+    count, points, fine = 400, 160, 2 * side
+    length = draws.log_uniform(n, 1, 100)
+    heading = draws.uniform(n, 0, 6.283) + draws.log_uniform(n, 0.1, 5) * draws.normal(n, 1, count, 1)
+    bends = draws.log_uniform(n, 0.005, 0.15) * draws.normal(n, 1, count, points).cumsum(3)
+    steps = length / points * (0.4 + draws.random(n, 1, count, 1))
+    path = (steps * torch.cat([(heading + bends).sin(), (heading + bends).cos()], 1)).cumsum(3)
+    rows, columns = ((2 * (path + side * draws.random(n, 2, count, 1))).long() % fine).unbind(1)
+    lit = draws.random(n, 1, count, 1) < draws.log_uniform(n, 0.03, 1)
+    light = (lit * torch.exp(draws.uniform(n, 0.2, 1) * draws.normal(n, 1, count, 1))).expand_as(bends)
+    x = torch.zeros(n, fine**2, device=draws.device)
+    x = x.scatter_add(1, (rows * fine + columns).flatten(1), light.flatten(1)).view(n, 1, fine, fine)
+    x = unit(blur(F.avg_pool2d(x, 2), draws.log_uniform(n, 0.5, 1.3)))
+    body = torch.sigmoid(
+        draws.log_uniform(n, 1, 15) * (clouds(n, side, draws, 8, 40) + draws.uniform(n, 0, 2))
+    )
+    return _stained(body * (x + draws.log_uniform(n, 0.05, 3)) + draws.log_uniform(n, 0.02, 1), draws)
+
+
+def packed(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
+    """Cells or grains side by side, with bright or dark walls and some with nuclei."""
+    count, line = 48, torch.arange(side, device=draws.device)
+    # The pattern repeats, so that few seeds fill a patch with small cells.
+    period, stretch = draws.log_uniform(n, 60, 300), draws.log_uniform(n, 0.75, 1.33)
+    apart = []
+    for along in (line[:, None] * stretch, line / stretch):
+        warped = along + draws.uniform(n, 0, 0.015) * period * clouds(n, side, draws, 6, 20)
+        apart.append((warped / period - draws.random(n, count, 1, 1)).remainder(1) - 0.5)
+    distances = torch.hypot(*apart)
+    nearest, owner = distances.min(1, keepdim=True)
+    to_wall = period * (distances.scatter_(1, owner, 1).amin(1, keepdim=True) - nearest) / 2
+    own = draws.random(n, count).gather(1, owner.flatten(1)).view_as(nearest)
+    walls = torch.exp(-0.5 * (to_wall / draws.log_uniform(n, 0.5, 2)) ** 2)
+    walls = walls * torch.exp(draws.uniform(n, 0, 0.6) * clouds(n, side, draws, 2, 12))
+    nuclei = torch.sigmoid(2 * period * (draws.uniform(n, 0.025, 0.07) - nearest)) * (1 - walls).clamp_min(0)
+    inside = draws.log_uniform(n, 0.05, 1) * (1 + draws.uniform(n, 0, 2) * own)
+    x = inside * (1 + draws.sometimes(0.5, draws.log_uniform(n, 0.5, 15), 0) * nuclei)
+    x = draws.sometimes(0.6, x + walls, x * torch.exp(-draws.uniform(n, 0, 2) * walls))
+    return _stained(x, draws)
+
+
+def granular(x: Tensor, draws: Draws) -> Tensor:
+    """No specimen is even: whatever rises from the ground has a texture, down to the optics' limit."""
+    n, side = len(x), x.shape[-1]
+    contrast, ground = draws.sometimes(0.65, draws.log_uniform(n, 0.08, 0.7), 0), x.amin((2, 3), keepdim=True)
+    texture = unit(blur(fractal(n, side, draws, 0.3, 1.4), 0.6))
+    return ground + (x - ground) * torch.exp(contrast * texture - contrast**2 / 2)
+
+
 def tissue(pictures: Pictures, n: int, side: int, draws: Draws) -> Tensor:
     """Organs in a slice: even or mottled regions, some with a rim, from bold to barely visible."""
     x = draws.uniform(n, 0.2, 0.6)
@@ -152,11 +202,13 @@ MOSTLY_SMOOTH: Mapping[scenes.Scene, float] = {
     scenes.flats: 5,
 }
 UNDER_A_MICROSCOPE: Mapping[scenes.Scene, float] = {
-    scenes.cells: 20,
-    micrographs: 16,
-    nebulae: 18,
+    scenes.cells: 13,
+    strands: 14,
+    packed: 8,
+    micrographs: 14,
+    nebulae: 14,
     fibres: 12,
-    scenes.photographs: 14,
+    scenes.photographs: 12,
     scenes.stars: 5,
     tissue: 4,
     crystals: 5,
