@@ -19,10 +19,9 @@ NETWORKS = {
     for panel in SWEEPS["noise2noise"]
     for label, variant in panel.networks.items()
 }
-LONGEST_TRAINED = SWEEPS["headline"][0].networks
 # Each with the level that it starts from: the one that it was trained at, if there is only one.
 ON_WHOLE_IMAGES: dict[str, tuple[Subject, float]] = {
-    **{f"DnCNN, {label}, from σ = 10": (variant, 10) for label, variant in LONGEST_TRAINED.items()},
+    **{f"DnCNN, {label}, from σ = 10": (variant, 10) for label, variant in twins("dncnn", 10).items()},
     "Bundled default, wrapped, from σ = 10": ("default", 10),
     "Bundled default, wrapped, from σ = 25": ("default", 25),
 }
