@@ -15,7 +15,7 @@ from experiments.lab import Lab, Subject, Trial, images, mean_scores
 from experiments.report import Report, both_scores, table, unless_missing
 from experiments.scales import Variant
 
-BASE = Variant("idf-gaussian")
+USUAL = Variant("idf-gaussian", length=2)
 RIVALS = {
     "DnCNN": Variant("rival-dncnn"),
     "SwinIR": Variant("rival-swinir"),
@@ -28,10 +28,8 @@ EQUAL_SIZE = {
         options={"width": 16, "blocks": [1, 1], "heads": [1, 2], "refinement": 0},
         length=0.75,
     ),
-    "IDF": BASE,
+    "IDF": USUAL,
 }
-# What IDF's variations are compared with. They are cheap enough to train for longer than the rivals.
-USUAL = replace(BASE, length=2)
 TRAINING_NOISES = {
     "Gaussian 15": USUAL,
     "Gaussian 15 to 50": replace(USUAL, recipe="idf-range"),
@@ -131,7 +129,7 @@ def unseen_noise(lab: Lab) -> Report:
         for noise, levels in TEST_NOISES.items():
             for level in levels if whole or noise == "gaussian" else levels[1:2]:
                 trial = Trial(name, noise, level, saved=True)
-                scores = [unless_missing(lab.score, subject, trial) for subject in [*RIVALS.values(), BASE]]
+                scores = [unless_missing(lab.score, subject, trial) for subject in [*RIVALS.values(), USUAL]]
                 rows.append([trial, *(score and score["psnr"] for score in scores)])
                 if traced := unless_missing(trace, lab, PUBLISHED, trial):
                     rows[-1] += [traced.stopped(rule, THRESHOLDS[rule])[0] for rule in ("none", "kernel")]
@@ -140,4 +138,4 @@ def unseen_noise(lab: Lab) -> Report:
 
 def cameras(lab: Lab) -> Report:
     """Figure A7, as scores: networks trained on Gaussian noise of σ = 15, on real camera noise."""
-    return _compare(lab, RIVALS | {"IDF": BASE, "Published IDF": PUBLISHED}, [sidd(lab), Trial("CC15")])
+    return _compare(lab, RIVALS | {"IDF": USUAL, "Published IDF": PUBLISHED}, [sidd(lab), Trial("CC15")])
