@@ -105,7 +105,8 @@ class KeepRegionalMeans:
 
     def __call__(self, pixels: np.ndarray, inner: Find) -> np.ndarray:
         noise = inner(pixels)
-        noise -= self.weight * filters.widely_blurred(noise)
+        means = filters.widely_blurred(noise)
+        noise -= np.multiply(means, self.weight, out=means)
         return noise
 
 

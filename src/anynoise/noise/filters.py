@@ -5,6 +5,7 @@ from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 CELL = 8
 
@@ -114,10 +115,10 @@ def enlarged(cells: np.ndarray, side: int = CELL) -> np.ndarray:
     """From cells to pixels, linearly between their centres."""
     steps = (np.arange(side, dtype=np.float32) + 0.5) / side - 0.5
     weights = np.stack([(-steps).clip(0), 1 - np.abs(steps), steps.clip(0)])
-    wide = (np.stack(shifts(cells, 1, -1, "edge"), -1) @ weights).reshape(*cells.shape[:-1], -1)
-    return (weights.T @ np.stack(shifts(wide, 1, -2, "edge"), -2)).reshape(
-        *cells.shape[:-2], -1, wide.shape[-1]
-    )
+    taller = _widened(cells, 1, -2, "edge")
+    wide = (np.stack(shifts(taller, 1, -1, "edge"), -1) @ weights).reshape(*taller.shape[:-1], -1)
+    threes = sliding_window_view(wide, 3, -2).swapaxes(-1, -2)
+    return (weights.T @ threes).reshape(*cells.shape[:-2], -1, wide.shape[-1])
 
 
 def widely_blurred(pixels: np.ndarray) -> np.ndarray:

@@ -81,7 +81,6 @@ INLINE void block_run(
     }
     for (size point = 0; point < 36; point++) {
         Matrix matrix = {value->weights + point * width * width, NULL, width, width};
-        Inputs inputs = {points + point * apart, width, NULL};
         // Meanwhile fetch, in thirds, the 4 rows that this run writes and the 6 that the next one reads.
         size line = point / 3, x = left + point % 3 * RUN / 3;
         Ahead ahead = line < 4    ? ahead_in(out, shape, y + line, x, RUN / 3)
@@ -89,14 +88,14 @@ INLINE void block_run(
                                   : NOTHING;
         // Few tiles would wait for each weight in turn.
         for (size i = 0; high > 3 && i < width * width; i += 16) __builtin_prefetch(matrix.weights + i, 0, 3);
-        multiply(&inputs, tiles, &matrix, NULL, 0, products + point * apart, ahead);
+        multiply_in_block(points + point * apart, tiles, &matrix, NULL, products + point * apart, ahead);
     }
     for (size tile = 0; tile < tiles; tile++)
         restore_tile(products + tile * width, apart, width, value->bias, hidden + 4 * tile * width, RUN * width);
     for (size line = 0; line < least(4 * high, shape.rows - y); line++) {
-        Inputs inputs = {hidden + (line % 4 * RUN + line / 4 * 4 * across) * width, width, NULL};
+        const float *inputs = hidden + (line % 4 * RUN + line / 4 * 4 * across) * width;
         size place = at(shape, y + line, left);
-        multiply(&inputs, pixels, mix, in + place, 0, out + place, NOTHING);
+        multiply_in_block(inputs, pixels, mix, in + place, out + place, NOTHING);
     }
 }
 

@@ -63,17 +63,19 @@ typedef struct {
 
 static const Ahead NOTHING = {0};
 
+// `whole` says that the pixels are a multiple of ROWS.
 INLINE void multiply_panel(
-    int vectors, const size *taps, size column, const Inputs *in, size pixels, const Matrix *matrix,
+    int vectors, int whole, const size *taps, size column, const Inputs *in, size pixels, const Matrix *matrix,
     const float *plus, int relu, float *out, Ahead ahead
 ) {
     size depth = matrix->depth, width = matrix->width;
     for (size pixel = 0; pixel < pixels; pixel += ROWS) {
         vector sums[ROWS][MOST_VECTORS];
+        size last = whole ? pixel + ROWS : pixels - 1;
         const float *rows[ROWS], *weights = matrix->weights + column;
         UNROLLED for (int r = 0; r < ROWS; r++) {
             // Rows past the end repeat the last one, which spares a loop for the remainder.
-            rows[r] = in->first + least(pixel + r, pixels - 1) * in->step;
+            rows[r] = in->first + least(pixel + r, last) * in->step;
             UNROLLED for (int v = 0; v < vectors; v++)
                 sums[r][v] = matrix->bias ? AT(matrix->bias + column + v * LANES) : ZERO;
         }
@@ -90,14 +92,11 @@ INLINE void multiply_panel(
                 }
             }
         }
-        UNROLLED for (int r = 0; r < ROWS; r++) {
-            size place = least(pixel + r, pixels - 1) * width + column;
-            UNROLLED for (int v = 0; v < vectors; v++) {
-                if (plus) sums[r][v] += AT(plus + place + v * LANES);
-                if (relu) sums[r][v] = larger(sums[r][v], ZERO);
-                AT(out + place + v * LANES) = sums[r][v];
-            }
-        }
+#define EACH_SUM UNROLLED for (int r = 0; r < ROWS; r++) UNROLLED for (int v = 0; v < vectors; v++)
+#define PLACE (least(pixel + r, last) * width + column + v * LANES)
+        if (plus) EACH_SUM sums[r][v] += AT(plus + PLACE);
+        if (relu) EACH_SUM sums[r][v] = larger(sums[r][v], ZERO);
+        EACH_SUM AT(out + PLACE) = sums[r][v];
     }
 }
 
@@ -110,9 +109,35 @@ static __attribute__((noinline)) void multiply(
         // Each case gets a loop of its own, in which these are constants.
         UNROLLED for (int count = 1; count <= MOST_VECTORS; count++) {
             if (count != vectors) continue;
-            if (in->taps) multiply_panel(count, in->taps, column, in, pixels, matrix, plus, relu, out, ahead);
-            else multiply_panel(count, NULL, column, in, pixels, matrix, plus, relu, out, ahead);
+            if (in->taps) multiply_panel(count, 0, in->taps, column, in, pixels, matrix, plus, relu, out, ahead);
+            else multiply_panel(count, 0, NULL, column, in, pixels, matrix, plus, relu, out, ahead);
         }
         ahead.end = ahead.next;
+    }
+}
+
+// For a square matrix whose width the caller makes a constant, and a multiple of ROWS pixels.
+INLINE void multiply_square(
+    size width, const float *in, size pixels, const Matrix *given, const float *plus, float *out, Ahead ahead
+) {
+    Inputs inputs = {in, width, NULL};
+    Matrix matrix = {given->weights, given->bias, width, width};
+    size column = 0, panel = MOST_VECTORS * LANES;
+    for (; column + panel <= width; column += panel, ahead.end = ahead.next)
+        multiply_panel(MOST_VECTORS, 1, NULL, column, &inputs, pixels, &matrix, plus, 0, out, ahead);
+    if (column < width)
+        multiply_panel(width % panel / LANES, 1, NULL, column, &inputs, pixels, &matrix, plus, 0, out, ahead);
+}
+
+// As `multiply`, for a block's square matrices. With their usual widths every address is a constant.
+static __attribute__((noinline)) void multiply_in_block(
+    const float *in, size pixels, const Matrix *matrix, const float *plus, float *out, Ahead ahead
+) {
+    switch (pixels % ROWS ? 0 : matrix->width) {
+        case 32: multiply_square(32, in, pixels, matrix, plus, out, ahead); break;
+        case 48: multiply_square(48, in, pixels, matrix, plus, out, ahead); break;
+        case 64: multiply_square(64, in, pixels, matrix, plus, out, ahead); break;
+        case 96: multiply_square(96, in, pixels, matrix, plus, out, ahead); break;
+        default: multiply(&(Inputs){in, matrix->width, NULL}, pixels, matrix, plus, 0, out, ahead);
     }
 }
