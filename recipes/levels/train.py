@@ -19,13 +19,12 @@ from anynoise import noise
 from anynoise.noise.features import BANDS, CELL, describe, in_cells
 from anynoise.noise.levels import respond
 from anynoise.training.pictures import Pictures, find_pictures
-from anynoise.training.soap import Soap
 from examples import batch
 
 OUTPUT = Path(noise.__file__).with_name("levels.npz")
 # At their own size the pictures hold a camera's noise and JPEG's blocks, which would be taught as clean.
 SCALES = (0.8, 0.65, 0.5)
-EPOCHS, AT_ONCE, WIDTH, RATE = 18, 128, 64, 4e-3
+EPOCHS, AT_ONCE, WIDTH = 24, 128, 64
 DEVICE = "cuda" if torch.cuda.device_count() else "cpu"
 # Fainter noise than this, beside the finest detail, counts as none.
 FAINTEST = 0.04
@@ -108,10 +107,10 @@ def loss(
 
 def fit(groups: list[list[Tensor]], epochs: int) -> dict[str, np.ndarray]:
     weights = first_weights(groups[0][0].shape[-1])
-    optimiser = Soap(weights.values(), RATE, 0.15)
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
     steps = epochs * sum(-(-len(group[0]) // AT_ONCE) for group in groups)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, RATE, steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+        optimiser, 4e-3, steps, pct_start=0.1, anneal_strategy="linear"
     )
     for epoch in range(epochs):
         batches = [
