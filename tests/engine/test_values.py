@@ -87,7 +87,10 @@ def test_nan_and_inf_stay_and_do_not_spread():
     result, missing = denoise(image), ~np.isfinite(image)
     assert_array_equal(result[missing], image[missing])
     assert np.isfinite(result[~missing]).all()
-    assert_allclose(result[128:, 128:], denoise(whole)[128:, 128:], atol=1e-3)
+    # The noise is measured from fewer pixels, which moves every result a little. Nothing else may.
+    assert rms((result - denoise(whole))[128:, 128:]) < 2e-4
+    told, told_whole = (denoise(each, noise=0.08, grain=0)[128:, 128:] for each in (image, whole))
+    assert_allclose(told, told_whole, atol=1e-5)
 
 
 @pytest.mark.parametrize(("shape", "padding"), [("disc", -2000), ("frame", 0)])
