@@ -10,7 +10,7 @@ from anynoise.engine.network import Network
 from anynoise.engine.stages import Find, Stage
 from anynoise.engine.telling import Telling
 from anynoise.models import ModelInfo
-from anynoise.noise.filters import ramp
+from anynoise.noise.filters import bands, ramp
 from anynoise.noise.grain import pooled_share
 from anynoise.noise.levels import Levels
 from anynoise.noise.profile import Profile, Scale
@@ -42,7 +42,10 @@ class Plan:
         find: Find = partial(self._ask, network)
         for stage in reversed(self.stages):
             find = partial(stage, inner=find)
-        return find(network.padded(self.scale(pixels)))
+        scaled = np.empty(pixels.shape, np.complex64 if pixels.dtype.kind == "c" else np.float32)
+        for rows in bands(pixels):
+            scaled[rows] = self.scale(pixels[rows])
+        return find(network.padded(scaled))
 
     def _ask(self, network: Network, pixels: np.ndarray) -> np.ndarray:
         if not self.share:

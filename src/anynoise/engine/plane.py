@@ -15,6 +15,7 @@ from anynoise.engine.network import Network
 from anynoise.engine.plan import Plan
 from anynoise.engine.tiling import Region, aligned, area, overlap, sides, tile_shape, tiles, widen, within
 from anynoise.engine.values import Limits, is_constant, normalise, subtract, working_type
+from anynoise.noise.filters import bands
 from anynoise.rounding import round_up
 from anynoise.settings import Settings
 
@@ -49,8 +50,9 @@ class PlaneDenoiser:
 
     def remove(self, noise: np.ndarray, pixels: np.ndarray, out: np.ndarray, plane: Plane) -> None:
         """Write the pixels less as much of their noise as the settings ask for. `noise` is spent."""
-        weigh(noise, *self.settings.strengths)
-        subtract(noise, pixels, out, plane.nodata, self.limits)
+        for rows in bands(pixels):
+            weigh(noise[rows], *self.settings.strengths)
+            subtract(noise[rows], pixels[rows], out[rows], plane.nodata, self.limits)
 
     def noise_by_tile(
         self, plane: Plane, region: Region, advance: Callable[[int], None]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 CELL = 8
+_VALUES_IN_CACHE = 2**17
 
 
 def ramp(value: float, start: float, end: float) -> float:
@@ -26,6 +27,13 @@ def quantile(values: np.ndarray, shares: float | Sequence[float]) -> Any:
     places = np.multiply(shares, len(ranked) - 1)
     below, above = (ranked[pick(places).astype(int)].astype(float) for pick in (np.floor, np.ceil))
     return below + places % 1 * (above - below)
+
+
+def bands(pixels: np.ndarray) -> list[tuple[Any, ...]]:
+    """Indices of a few rows at a time, which stay in the cache through several steps."""
+    rows = pixels.shape[-2]
+    step = max(1, _VALUES_IN_CACHE * rows // max(pixels.size, 1))
+    return [np.s_[..., top : top + step, :] for top in range(0, rows, step)]
 
 
 def padded(pixels: np.ndarray, rows: int, columns: int, mode: str = "reflect") -> np.ndarray:

@@ -111,13 +111,16 @@ EXPORTED void block(
             block_run(y, x, least(most, (bottom - y + 3) / 4), *shape, in, value, mix, scratch, out);
 }
 
-// Adds each coarse pixel to the four fine ones under it.
-EXPORTED void add_enlarged(size top, size bottom, const Shape *shape, const float *coarse, float *fine) {
+// Adds each coarse pixel to the four fine ones under it. `fine` may be part of wider rows, or be `out`.
+EXPORTED void add_enlarged(
+    size top, size bottom, const Shape *shape, const float *fine, size row_step, const float *coarse, float *out
+) {
     Shape full = *shape, half = {full.rows / 2, full.columns / 2, full.width};
     for (size y = top; y < bottom; y++)
         for (size x = 0; x < full.columns; x++)
             for (size c = 0; c < full.width; c += LANES)
-                AT(fine + at(full, y, x) + c) += AT(coarse + at(half, y / 2, x / 2) + c);
+                AT(out + at(full, y, x) + c) =
+                    AT(fine + y * row_step + x * full.width + c) + AT(coarse + at(half, y / 2, x / 2) + c);
 }
 
 EXPORTED void modulate(
@@ -143,20 +146,20 @@ EXPORTED void modulate_cells(
 }
 
 // From the last features to the noise. `heads` gives 16 estimates and then 16 gates, of which each
-// channel uses 2 × 2 pixels. `noise` is (channels, 2 rows, 2 columns), `spread` is one such plane, and `z` is
-// as statistics.h has it. A grey image stands for `copies` equal channels, and gets the mean of their noise.
+// channel uses 2 × 2 pixels. `z` and `noise` are (channels, 2 rows, 2 columns) within larger planes, and
+// `spread` is like a plane of `noise`. A grey image stands for `copies` equal channels, and gets the mean of
+// their noise.
 EXPORTED void finish(
     size top, size bottom, const Shape *shape, const float *features, const Matrix *heads,
-    const float *outliers, size channels, size copies, const float *z, const float *spread, float *noise
+    const float *outliers, size channels, size copies, const float *z, size z_plane_step, size z_line_step,
+    const float *spread, float *noise, size plane_step, size line_step
 ) {
-    size line_step = 2 * shape->columns, plane_step = 2 * shape->rows * line_step;
-    Cells cells = {shape->rows / 4, shape->columns / 4, channels};
     float guesses[RUN][32], samples[RUN][16] = {{0}}, share = 1.0f / copies;
     for (size y = top; y < bottom; y++) {
         for (size left = 0; left < shape->columns; left += RUN) {
             size pixels = least(RUN, shape->columns - left), corner = 2 * (y * line_step + left);
             for (size line = 0; line < 2 * channels * copies; line++) {
-                const float *from = z + in_z(cells, line / 2 % channels, 2 * y + line % 2) + 2 * left;
+                const float *from = z + line / 2 % channels * z_plane_step + (2 * y + line % 2) * z_line_step + 2 * left;
                 for (size x = 0; x < pixels; x++) memcpy(&samples[x][2 * line], from + 2 * x, 2 * sizeof(float));
             }
             Inputs inputs = {features + at(*shape, y, left), shape->width, NULL};

@@ -109,9 +109,9 @@ class Layers:
     ) -> np.ndarray:
         """Without padding. `x` may be a view in any layout."""
         rows, columns = ((side - matrix.side) // stride + 1 for side in x.shape[:2])
-        assert x.dtype == np.float32 and x.shape[2] == matrix.channels
+        assert x.shape[2] == matrix.channels
         assert out.shape == (rows, columns, matrix.width) and (plus is None or plus.shape == out.shape)
-        steps = np.array(x.strides, np.intp) // x.itemsize
+        steps = np.array(_steps(x), np.intp)
         taps = steps @ np.indices((matrix.side, matrix.side, matrix.channels), np.intp).reshape(3, -1)
         self._run("convolve", out, _View(x), *(stride * steps[:2]), taps, matrix, relu, plus, out)
         return out
@@ -122,9 +122,12 @@ class Layers:
         self._run("block", x, x, value, mix, _Scratch(scratch), out)
         return out
 
-    def add_enlarged(self, fine: np.ndarray, coarse: np.ndarray) -> None:
-        assert fine.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])
-        self._run("add_enlarged", fine, coarse, fine)
+    def add_enlarged(self, fine: np.ndarray, coarse: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """`fine` may be a part of wider rows, or be `out` itself."""
+        assert fine.shape == out.shape == (2 * coarse.shape[0], 2 * coarse.shape[1], coarse.shape[2])
+        assert _steps(fine)[1:] == (fine.shape[2], 1)
+        self._run("add_enlarged", out, _View(fine), _steps(fine)[0], coarse, out)
+        return out
 
     def modulate(self, x: np.ndarray, gain: np.ndarray, shift: np.ndarray) -> None:
         assert x.shape == gain.shape == shift.shape
@@ -145,13 +148,15 @@ class Layers:
         out: np.ndarray,
         copies: int,
     ) -> None:
+        """`z` and `out` are (channels, Y, X). They and `spread` may be parts of larger planes."""
         assert copies == 1 or (len(out) == 1 and copies <= 4)
         assert (heads.depth, heads.width, outliers.size) == (x.shape[2], 32, 16)
         assert out.shape[1:] == spread.shape == (2 * x.shape[0], 2 * x.shape[1])
-        assert z.shape == (out.shape[1] + 2, out.shape[2] + 2, len(out)) and z.strides[0] == 4 * (
-            z.shape[1] + 1
+        assert (
+            z.shape == out.shape and _steps(z)[2] == _steps(out)[2] == 1 and _steps(spread) == _steps(out)[1:]
         )
-        self._run("finish", x, x, heads, outliers, len(out), copies, _View(z), spread, out)
+        planes = _View(z), *_steps(z)[:2], _View(spread), _View(out), *_steps(out)[:2]
+        self._run("finish", x, x, heads, outliers, len(out), copies, *planes)
 
     # These take (channels, Y, X): an image, or `z`, which has the rim that statistics.h describes.
 
@@ -202,6 +207,11 @@ class Layers:
         if (number, value) not in self._scratch:
             self._scratch[number, value] = aligned(value.size)
         return self._scratch[number, value]
+
+
+def _steps(view: np.ndarray) -> tuple[int, ...]:
+    assert view.dtype == np.float32
+    return tuple(stride // view.itemsize for stride in view.strides)
 
 
 def _cells_in(planes: np.ndarray) -> tuple[int, int]:

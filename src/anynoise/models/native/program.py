@@ -74,18 +74,11 @@ class _Tile:
         return copy
 
     def finish(self, x: np.ndarray, heads: Matrix, slopes: np.ndarray, z: np.ndarray, copies: int) -> None:
-        if self.cells == self.whole:
-            return self.layers.finish(x, heads, slopes, z, self.spread, self.noise, copies)
-        # The layer reads and writes contiguous planes, which fit in a buffer of features that is now free.
-        spread = cut(self.spread, self.whole, self.cells, 1)
-        shapes = (len(self.noise), len(z), z.shape[1] + 1), spread.shape, (len(self.noise), *spread.shape)
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        free = self.spare(len(x), x.shape[1], -(-ends[-1] // x[..., 0].size)).ravel()
-        planes, spreads, noise = map(np.reshape, np.split(free, ends), shapes)
-        planes = planes[..., :-1].transpose(1, 2, 0)
-        planes[:], spreads[:] = z, spread
-        self.layers.finish(x, heads, slopes, planes, spreads, noise, copies)
-        cut(self.noise.transpose(1, 2, 0), self.whole, self.cells, 1)[:] = noise.transpose(1, 2, 0)
+        spread, noise = (
+            cut(planes, self.whole, self.cells, 1) for planes in (self.spread, self.noise.transpose(1, 2, 0))
+        )
+        z, noise = z[1:-1, 1:-1].transpose(2, 0, 1), noise.transpose(2, 0, 1)
+        self.layers.finish(x, heads, slopes, z, spread, noise, copies)
 
 
 def _convolve(weights: Weights, layer: str, stride: int = 1, relu: bool = False) -> Callable[..., Any]:
@@ -120,6 +113,14 @@ def _finish(weights: Weights, estimate: str, gate: str, outliers: str, gain: flo
     return run
 
 
+def _add_enlarged(weights: Weights) -> Callable[..., Any]:
+    def run(tile: _Tile, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+        out = fine if fine.flags.c_contiguous else tile.spare(*fine.shape)
+        return tile.layers.add_enlarged(fine, np.ascontiguousarray(coarse), out)
+
+    return run
+
+
 def _in_place(layer: Callable[..., None], weights: Weights) -> Callable[..., Any]:
     def run(tile: _Tile, x: np.ndarray, *others: np.ndarray | None) -> np.ndarray:
         x = tile.contiguous(x)
@@ -138,7 +139,9 @@ _OPERATIONS: dict[str, Callable[..., Callable[..., Any]]] = {
     "convolve": _convolve,
     "block": _block,
     "finish": _finish,
-    **{name: partial(_in_place, getattr(Layers, name)) for name in IN_PLACE},
+    "add_enlarged": _add_enlarged,
+    "modulate": partial(_in_place, Layers.modulate),
+    "modulate_cells": partial(_in_place, Layers.modulate_cells),
 }
 
 
