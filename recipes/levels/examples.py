@@ -11,8 +11,15 @@ from anynoise.training.pictures import Pictures
 from anynoise.training.synthesis import camera, scenes
 from anynoise.training.synthesis.blind import blind_pairs
 from anynoise.training.synthesis.filters import blur, clouds, jpeg, to_grey, unit
-from anynoise.training.synthesis.scenes import EVERYDAY, THROUGH_A_LENS, draw, lamps
-from anynoise.training.synthesis.specimens import UNDER_A_MICROSCOPE, crowded_sky, lattice, regions, tissue
+from anynoise.training.synthesis.scenes import EVERYDAY, THROUGH_A_LENS, draw, lamps, point_sources
+from anynoise.training.synthesis.specimens import (
+    MOSTLY_SMOOTH,
+    UNDER_A_MICROSCOPE,
+    crowded_sky,
+    lattice,
+    regions,
+    tissue,
+)
 from anynoise.training.synthesis.telling import with_lookalikes
 
 SIDES = (192, 128, 192, 256, 64, 192, 32, 128)
@@ -41,6 +48,31 @@ def smooth_fields(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[
     x = torch.tanh(draws.log_uniform(n, 0.1, 5) * clouds(n, side, draws, 1.5, 8))
     x = unit(x) * draws.log_uniform(n, 0.7, 20)
     return x + draws.normal(*x.shape), x
+
+
+def bold_and_faint(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Print, spots or edges in nearly every cell, far over the noise."""
+    spots = sum(point_sources(n, side, draws, 1, narrowest=0.45) for _ in range(3))
+    x = draws.sometimes(0.3, spots, draw(DRAWN, pictures, n, side, draws))
+    noise = draws.normal(*x.shape) * draws.log_uniform(n, 0.0003, 0.05)
+    grey = draws.chance(n, 0.6)
+    x = torch.where(grey, to_grey(x), x)
+    return x + torch.where(grey, noise[:, :1], noise), x
+
+
+def under_a_lattice(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    x = draws.log_uniform(n, 0.5, 25) * lattice(n, side, draws)
+    x = x + draws.log_uniform(n, 0.05, 3) * clouds(n, side, draws, 10, 40)
+    return x + unit(blur(draws.normal(*x.shape), draws.sometimes(0.25, draws.uniform(n, 0.3, 0.9), 0.1))), x
+
+
+def shaded_fields(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Shot noise on gradients, where each brightness has a level of its own."""
+    x = clouds(n, side, draws, side / 10, side / 2)
+    x = x - x.amin((2, 3), keepdim=True)
+    x = (x / x.amax((2, 3), keepdim=True)) ** draws.log_uniform(n, 0.7, 3) + draws.log_uniform(n, 0.005, 0.5)
+    x = x * draws.log_uniform(n, 5, 5000)
+    return torch.poisson(x, draws.generator), x
 
 
 def noiseless(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
@@ -85,22 +117,42 @@ def from_the_mix(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[T
     return x + noise, x
 
 
+def beside_lamps(pictures: Pictures, n: int, side: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Linear light with coloured lamps, under noise that is added or multiplies, in colour or not."""
+    x = draw(MOSTLY_SMOOTH, pictures, n, side, draws)
+    x = torch.lerp(x, x.mean((2, 3), keepdim=True), draws.uniform(n, 0, 1.5).clamp_max(1)) + 0.02
+    noise = draws.normal(*x.shape)
+    noise = draws.sometimes(0.5, noise[:, :1], noise) * draws.log_uniform(n, 0.02, 0.4)
+    noise = noise * draws.sometimes(0.6, x, x.mean((1, 2, 3), keepdim=True))
+    light = lamps(n, side, draws) + draws.chance(n, 0.3) * lamps(n, side, draws)
+    light = light * draws.uniform(n, 0.4, 1, channels=3) * noise.std((1, 2, 3), keepdim=True)
+    grey = draws.chance(n, 0.25)
+    y, x = (torch.where(grey, to_grey(part), part) for part in (x + light + noise, x + light))
+    return y, x
+
+
 COUNTS = {
-    from_the_mix: 70,
+    from_the_mix: 64,
     saved_as_jpeg: 5,
     noiseless: 5,
+    bold_and_faint: 3,
+    under_a_lattice: 2,
+    shaded_fields: 1,
     crowded_stars: 6,
     well_exposed: 5,
     smooth_fields: 3,
     coarse_grain: 5,
     speckled_fields: 1,
 }
+# Each group has random numbers of its own, so that a change to one leaves the other's examples as they are.
+GROUPS = {16: COUNTS, 17: {beside_lamps: 4}}
 
 
 def batch(pictures: Pictures, number: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """A hundred examples: each one's kind, and its noisy and clean (samples, Y, X)."""
-    draws, side = Draws([16, number], torch.device("cpu")), SIDES[number % len(SIDES)]
-    for kind, count in COUNTS.items():
-        for y, x in zip(*kind(pictures, count, side, draws), strict=True):
-            samples = 1 if (y == y[:1]).all() else 3
-            yield kind.__name__, y[:samples].numpy().copy(), x[:samples].numpy().copy()
+    """About a hundred examples: each one's kind, and its noisy and clean (samples, Y, X)."""
+    for seed, counts in GROUPS.items():
+        draws, side = Draws([seed, number], torch.device("cpu")), SIDES[number % len(SIDES)]
+        for kind, count in counts.items():
+            for y, x in zip(*kind(pictures, count, side, draws), strict=True):
+                samples = 1 if (y == y[:1]).all() else 3
+                yield kind.__name__, y[:samples].numpy().copy(), x[:samples].numpy().copy()

@@ -1,8 +1,9 @@
-"""Train the network that measures noise, and write src/anynoise/noise/levels.npz.
+"""Train the networks that measure noise, and write src/anynoise/noise/levels.npz.
 
     python recipes/levels/train.py PICTURES [HUNDREDS_OF_EXAMPLES [PROCESSES]]
 
 PICTURES are those of recipes/pictures.csv. The processes make the examples; a GPU, if any, fits them.
+On one core it takes about an hour and a half, and 10 GB.
 """
 
 import sys
@@ -16,18 +17,20 @@ import torch
 from torch import Tensor
 
 from anynoise import noise
-from anynoise.noise.features import BANDS, CELL, describe, in_cells
+from anynoise.noise.features import CELL, SIZES, describe, in_cells
 from anynoise.noise.levels import respond
 from anynoise.training.pictures import Pictures, find_pictures
+from anynoise.training.soap import Soap
 from examples import batch
 
 OUTPUT = Path(noise.__file__).with_name("levels.npz")
 # At their own size the pictures hold a camera's noise and JPEG's blocks, which would be taught as clean.
 SCALES = (0.8, 0.65, 0.5)
-EPOCHS, AT_ONCE, WIDTH = 24, 128, 64
+EPOCHS, AT_ONCE, WIDTH, RATE = 12, 128, 96, 4e-3
+NETWORKS = 3
 DEVICE = "cuda" if torch.cuda.device_count() else "cpu"
 # Fainter noise than this, beside the finest detail, counts as none.
-FAINTEST = 0.04
+FAINTEST = 0.02
 
 
 def prepared(noisy: np.ndarray, clean: np.ndarray) -> list[np.ndarray] | None:
@@ -71,8 +74,8 @@ def by_size(batches: Iterable[list[np.ndarray]]) -> list[list[Tensor]]:
     ]
 
 
-def first_weights(features: int) -> dict[str, Tensor]:
-    seen = BANDS + 5 + 32
+def first_weights(features: int, seed: int) -> dict[str, Tensor]:
+    seen = SIZES + 32
     shapes = {
         "cell_1": (features, WIDTH),
         "cell_2": (WIDTH, 32),
@@ -86,7 +89,7 @@ def first_weights(features: int) -> dict[str, Tensor]:
         "whole_1": (2 * WIDTH, WIDTH),
         "whole_2": (WIDTH, 4),
     }
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     weights = {name: torch.randn(a + 1, b) * 0.7 / a**0.5 for name, (a, b) in shapes.items()}
     return {name: weight.to(DEVICE).requires_grad_() for name, weight in weights.items()}
 
@@ -105,12 +108,12 @@ def loss(
     return ((each * weight).sum(1) / weight.sum(1)).mean() + others.sum() + others[0]
 
 
-def fit(groups: list[list[Tensor]], epochs: int) -> dict[str, np.ndarray]:
-    weights = first_weights(groups[0][0].shape[-1])
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
+def fit(groups: list[list[Tensor]], epochs: int, seed: int) -> dict[str, np.ndarray]:
+    weights = first_weights(groups[0][0].shape[-1], seed)
+    optimiser = Soap(weights.values(), RATE, 0.15)
     steps = epochs * sum(-(-len(group[0]) // AT_ONCE) for group in groups)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 4e-3, steps, pct_start=0.1, anneal_strategy="linear"
+        optimiser, RATE, steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
     for epoch in range(epochs):
         batches = [
@@ -132,9 +135,11 @@ def fit(groups: list[list[Tensor]], epochs: int) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    folder, hundreds, processes = [*sys.argv[1:], *[None, 300, 1][len(sys.argv) - 1 :]]
+    folder, hundreds, processes = [*sys.argv[1:], *[None, 1400, 1][len(sys.argv) - 1 :]]
     torch.set_num_threads(1)
     PICTURES = Pictures(find_pictures(Path(folder)), torch.device("cpu"), SCALES)
     with get_context("fork").Pool(int(processes)) as pool:
         batches = pool.map(prepared_batch, range(int(hundreds)), 1)
-    np.savez(OUTPUT, **fit(by_size(batches), EPOCHS))
+    groups = by_size(batches)
+    networks = [fit(groups, EPOCHS, seed) for seed in range(NETWORKS)]
+    np.savez(OUTPUT, **{name: np.stack([one[name] for one in networks]) for name in networks[0]})

@@ -11,6 +11,7 @@ from skimage.transform import rescale
 
 from anynoise import AnynoiseError, estimate_noise
 from anynoise.noise import add_noise
+from anynoise.noise.profile import measure
 
 SET12 = Path(__file__).parents[3] / "shared" / "data" / "clean" / "Set12"
 
@@ -49,7 +50,20 @@ def test_it_is_in_the_images_own_units(gain, offset):
 def test_shot_noise_grows_as_the_root_of_the_signal():
     found = estimate_noise(np.random.default_rng(0).poisson(np.linspace(20, 400, 192), (192, 192)))
     assert found.signal_dependent
-    assert [sigma for _, sigma in found.levels] == pytest.approx([s**0.5 for s, _ in found.levels], rel=0.1)
+    assert [sigma for _, sigma in found.levels] == pytest.approx([s**0.5 for s, _ in found.levels], rel=0.05)
+
+
+def test_the_brightest_band_has_a_level_even_without_cells():
+    ramp = np.random.default_rng(0).poisson(np.linspace(20, 400, 192), (1, 1, 192, 192))
+    profile = measure(ramp, np.ones((1, 192, 192), bool))
+    assert profile.levels.shares[-1] == 0
+    assert profile.scale.unit * profile.levels.sigmas[-1] == pytest.approx(390**0.5, rel=0.05)
+
+
+def test_faint_noise_between_bright_stars():
+    stars = 3000 * scenes.star_grid(1.2)[0]
+    assert estimate_noise(stars + noise(*stars.shape)).sigma == pytest.approx(1, rel=0.25)
+    assert estimate_noise(stars).sigma == 0
 
 
 def test_enlarged_noise_is_correlated():

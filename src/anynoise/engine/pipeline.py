@@ -37,7 +37,7 @@ Progress = Callable[[float], None]  # is told of each count of pixels finished, 
 Profiles = dict[tuple[Index, Channel], Profile | None]
 
 # Raised whenever the same model and settings come to give other pixels, so that no store mixes the two.
-PIPELINE = 3
+PIPELINE = 4
 _OVERRIDE = 'To denoise it all the same, give --noise 1x (noise="1x").'
 
 

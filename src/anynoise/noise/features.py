@@ -8,7 +8,7 @@ import numpy as np
 from anynoise.noise.filters import padded, quantile
 
 CELL = 16
-BANDS = 12  # the first features, which are logarithms of deviations in bands of frequency
+SIZES = 22  # the first features, which are logarithms of deviations
 _KNOTS = (0.01, 0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.998)
 _TINY = np.float32(1e-30)
 _TO_LUMA_AND_CHROMA = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.array([[3], [6**0.5], [18**0.5]])
@@ -21,8 +21,8 @@ class Cells:
     used: np.ndarray  # (windows, rows, columns)
     features: np.ndarray  # (cells, features)
     unit: float  # of the deviations among the features
-    knots: np.ndarray  # rising brightnesses, from the darkest cells to the brightest
-    shares: np.ndarray  # (cells, knots): each cell belongs to the two knots beside it
+    knots: np.ndarray  # rising: the mean brightness of each band, from the darkest cells to the brightest
+    shares: np.ndarray  # (cells, knots): each cell is shared between two neighbouring bands
 
 
 def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | None:
@@ -39,7 +39,7 @@ def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | N
     means = colours.mean(-1)
     colours -= means[..., None]
     square = colours.reshape(-1, CELL, CELL)
-    powers = np.square(_cosines() @ square @ _cosines().T).reshape(colours.shape) @ _bands()
+    powers = np.square(_cosines(CELL) @ square @ _cosines(CELL).T).reshape(colours.shape) @ _bands()
     luma, chroma = powers[0], powers[1:].sum(0)
     # From the finer bands, where the scene has least to say.
     unit = np.exp(np.log((luma + chroma)[:, 3:7].mean(1) + _TINY).mean() / 2)
@@ -53,6 +53,7 @@ def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | N
     features = np.column_stack(
         [
             size(luma),
+            size(_in_flattest_parts(colours[0].reshape(-1, CELL, CELL))),
             size(chroma[:, :7]) * (len(colours) == 3),
             np.full(len(luma), len(colours) == 3),
             np.log(peak / (chroma[:, 3:7].mean(1) + _TINY) + 1) / 2,
@@ -63,9 +64,13 @@ def describe(windows: np.ndarray, usable: np.ndarray | bool = True) -> Cells | N
         ]
     )
     # The steps keep the knots apart in an image that is evenly bright.
-    knots = quantile(means[0], _KNOTS) + 0.05 * unit * np.arange(len(_KNOTS))
-    place = np.interp(means[0], knots, np.arange(len(knots)))
-    shares = (1 - np.abs(place[:, None] - np.arange(len(knots)))).clip(0)
+    steps = 0.05 * unit * np.arange(len(_KNOTS))
+    peaks = quantile(means[0], _KNOTS) + steps
+    place = np.interp(means[0], peaks, np.arange(len(peaks)))
+    shares = (1 - np.abs(place[:, None] - np.arange(len(peaks)))).clip(0)
+    # A band's noise is that of all its cells, which may lie mostly to one side of its peak.
+    middles = (means[0] @ shares + 0.1 * peaks) / (shares.sum(0) + 0.1)
+    knots = np.maximum.accumulate(middles) + steps / 10
     return Cells(used, features.astype(np.float32), float(unit), knots, shares.astype(np.float32))
 
 
@@ -81,6 +86,22 @@ def _from_neighbours(means: np.ndarray) -> np.ndarray:
     return (
         means - (around[:, :-2, 1:-1] + around[:, 2:, 1:-1] + around[:, 1:-1, :-2] + around[:, 1:-1, 2:]) / 4
     )
+
+
+def _in_flattest_parts(cells: np.ndarray) -> np.ndarray:
+    """Noise still shows between stars and strokes: the power in the quietest 4 × 4 blocks, at two scales."""
+    fine = np.sort(_block_powers(cells))
+    rows = cells[:, ::2] + cells[:, 1::2]
+    coarse = _block_powers((rows[..., ::2] + rows[..., 1::2]) / 2)
+    return np.column_stack([fine[:, :4].mean(1), fine[:, 4:12].mean(1), coarse.min(1)])
+
+
+def _block_powers(cells: np.ndarray) -> np.ndarray:
+    """Without each block's mean, slope and curvature."""
+    count = cells.shape[1] // 4
+    blocks = cells.reshape(-1, count, 4, count, 4).swapaxes(2, 3).reshape(-1, 16)
+    finest = np.kron(_cosines(4), _cosines(4))[np.indices((4, 4)).sum(0).ravel() > 2]
+    return np.square(finest @ blocks.T).mean(0).reshape(len(cells), -1)
 
 
 def _shapes(cells: np.ndarray, least: float) -> list[np.ndarray]:
@@ -103,9 +124,9 @@ def _shapes(cells: np.ndarray, least: float) -> list[np.ndarray]:
 
 
 @cache
-def _cosines() -> np.ndarray:
-    steps = np.arange(CELL)
-    waves = np.cos(np.pi * np.outer(steps, steps + 0.5) / CELL)
+def _cosines(side: int) -> np.ndarray:
+    steps = np.arange(side)
+    waves = np.cos(np.pi * np.outer(steps, steps + 0.5) / side)
     return (waves / np.linalg.norm(waves, axis=1, keepdims=True)).astype(np.float32)
 
 
@@ -117,5 +138,5 @@ def _bands() -> np.ndarray:
     bands = [rings == ring for ring in range(1, 8)] + [np.minimum(down, along) >= 11]
     for near, far in ((down, along), (along, down)):
         bands += [(near <= 1) & (far >= 3) & (far < 8), (near <= 2) & (far >= 8)]
-    masks = np.reshape(bands, (BANDS, -1)).T
+    masks = np.reshape(bands, (len(bands), -1)).T
     return (masks / masks.sum(0)).astype(np.float32)

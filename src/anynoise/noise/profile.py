@@ -85,8 +85,10 @@ class Profile:
         """From 0, for labels and clean pictures, to 1."""
         if self.levels is None:
             return 1 - self.values.labels
-        at_most = self.levels.sigma * np.exp(self.levels.doubt)
-        return (1 - self.values.labels) * ramp(at_most / self.detail, 0.08, 0.15)
+        size, doubt = self.levels.sigma / self.detail, self.levels.doubt
+        # Fainter noise counts too where it is plain to see, as between bright stars.
+        plain = ramp(size, 0.03, 0.05) * ramp(doubt, 0.15, 0.08)
+        return (1 - self.values.labels) * max(ramp(size * np.exp(doubt), 0.08, 0.15), plain)
 
 
 def measure(
@@ -131,14 +133,14 @@ def measure(
     levels = min((one for one, _ in readings), key=lambda one: one.sigma * np.exp(one.doubt))
     # Noise under a lattice counts even if it is far fainter.
     detail = max(min(unit for _, unit in readings), 0.25 * readings[-1][1])
-    profile = Profile(scale, values, spikes, streaks, lattice, levels, detail)
-    # Lines of print run through a whole page too, but leave no plain noise behind.
-    sure = profile.noisy * ramp(levels.doubt, 0.28, 0.14)
+    # Lines of print run through a whole page too, but leave far more detail than noise behind.
+    sure = (1 - values.labels) * ramp(levels.sigma / detail, 0.1, 0.2) * ramp(levels.doubt, 0.28, 0.14)
     weighed = {
         way: found if way == stripes else replace(found, evidence=sure * found.evidence)
         for way, found in streaks.items()
     }
-    return replace(profile, streaks={way: found for way, found in weighed.items() if found.evidence})
+    streaks = {way: found for way, found in weighed.items() if found.evidence}
+    return Profile(scale, values, spikes, streaks, lattice, levels, detail)
 
 
 def _cells(windows: np.ndarray, valid: np.ndarray, rim: int) -> Cells | None:
