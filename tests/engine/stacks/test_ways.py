@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 
 import anynoise
 from anynoise.engine.stacks import ways
+from anynoise.noise.profile import Profile
 
 denoise = partial(anynoise.denoise, model="fast", threads=1)
 
@@ -137,3 +138,11 @@ def test_the_rician_floor_goes(across):
 def test_a_complex_image_has_no_floor():
     with pytest.raises(anynoise.AnynoiseError, match="magnitudes"):
         denoise(np.zeros((8, 8), complex), rician=True)
+
+
+def test_stuck_pixels_go_from_planes_that_have_no_other_noise(monkeypatch):
+    monkeypatch.setattr(Profile, "noisy", 0.0)
+    truth = np.stack([0.2 + 0.6 * grey_photo(96)] * 4)
+    chance = np.random.default_rng(0).random(truth.shape)
+    noisy = np.where(chance < 0.06, chance < 0.03, truth)
+    assert np.std(anynoise.denoise(noisy, across="T") - truth) < 0.2 * np.std(noisy - truth)

@@ -107,7 +107,7 @@ class Single:
     def _found(self, pixels: np.ndarray, plan: Plan | None) -> np.ndarray:
         self.tick()
         plane, found = Plane.of(pixels), np.zeros_like(pixels)
-        if not plan or plan.share:
+        if not plan or not plan.does_nothing:
             for tile, noise in replace(self.denoiser, plan=plan).noise_by_tile(
                 plane, plane.whole, lambda _: None
             ):
