@@ -7,7 +7,7 @@ import pytest
 import torch
 from pictures import spots
 
-from anynoise.training.objectives import LOSSES, balanced, faint_spots, photometric
+from anynoise.training.objectives import LOSSES, balanced, faint_spots, no_false_spots, photometric
 from anynoise.training.recipe import Run
 
 NOISE = 0.02
@@ -46,6 +46,12 @@ def test_washed_out_stars_and_drawn_ones_cost_extra():
     tint = torch.tensor([0.4, 0, -0.4]).view(3, 1, 1)
     assert surcharge(-0.5 * tint * stars, (1 + tint) * stars, faint_spots, photometric) > 0.05
     assert surcharge(patch(NOISE * spots((96, 96), [(40, 40)], 2.5)), none, faint_spots, photometric) > 0.4
+
+
+@pytest.mark.parametrize("height, cost", [(0.1, 0), (0.35, 0.4)])
+def test_only_a_visible_false_spot_costs_more_still(height, cost):
+    drawn, none = patch(height * NOISE * spots((96, 96), [(40, 40)], 2.5)), patch(np.zeros((96, 96)))
+    assert surcharge(drawn, none, no_false_spots, faint_spots) == pytest.approx(cost, abs=0.02)
 
 
 @pytest.mark.parametrize("name", get_args(get_type_hints(Run)["loss"]))

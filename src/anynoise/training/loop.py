@@ -20,7 +20,7 @@ from anynoise.training.draws import Draws
 from anynoise.training.fusing import middle
 from anynoise.training.history import History
 from anynoise.training.muon import Muon
-from anynoise.training.objectives import LOSSES, patch_psnr
+from anynoise.training.objectives import LOSSES, WITH_SPOTS, patch_psnr
 from anynoise.training.pictures import Pictures
 from anynoise.training.reading import PictureFiles
 from anynoise.training.recipe import Optimiser, Recipe
@@ -94,7 +94,7 @@ class Learner(lightning.LightningModule):
         if isinstance(self.network, IDF):  # Its paper takes the loss in the block's own units.
             images = [self.network.normalize(image) for image in images]
         run = self.recipe.run
-        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss in ("photometric", "faint-spots")))
+        return LOSSES[run.loss](*images, *[run.spot_weight] * (run.loss in WITH_SPOTS))
 
     def denoised(self, noisy: Tensor, told: Tensor | None = None) -> Tensor:
         if self.recipe.network.is_own:

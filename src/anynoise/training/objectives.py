@@ -59,10 +59,21 @@ def faint_spots(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: floa
     hue = colour / (colour.norm(dim=1, keepdim=True) + 0.3 * noise)
     along = torch.cat([summed.mean(1, keepdim=True), (hue * summed).sum(1, keepdim=True)], 1)
     biases = (spots * along).sum((2, 3)) / (spots.sum((2, 3)) + 2)
-    even = _over_apertures(torch.maximum, grey) - _over_apertures(torch.minimum, grey) < 0.1 * noise
-    drawn = (even * error.mean(1, keepdim=True).abs()).flatten(1).amax(1)
-    spoilt = (biases.square() + 0.01).sqrt().sum(1) + 2 * drawn
+    spoilt = (biases.square() + 0.01).sqrt().sum(1) + 2 * _drawn(output, target, noise)
     return photometric(output, target, noisy, spot_weight) + spot_weight * spoilt.mean()
+
+
+def no_false_spots(output: Tensor, target: Tensor, noisy: Tensor, spot_weight: float = 0.25) -> Tensor:
+    """`faint_spots`, with more weight on the rare chance peaks that are drawn high enough to be seen."""
+    visible = _drawn(output, target, _noise_for_spots(noisy, target)).clamp(0.15, 0.5) - 0.15
+    return faint_spots(output, target, noisy, spot_weight) + 8 * spot_weight * visible.mean()
+
+
+def _drawn(output: Tensor, target: Tensor, noise: Tensor) -> Tensor:
+    """Each patch's greatest error where it is even, over its noise."""
+    grey = target.mean(1, keepdim=True)
+    even = _over_apertures(torch.maximum, grey) - _over_apertures(torch.minimum, grey) < 0.1 * noise
+    return (even * ((output - target) / noise).mean(1, keepdim=True).abs()).flatten(1).amax(1)
 
 
 def _noise_for_spots(noisy: Tensor, target: Tensor) -> Tensor:
@@ -86,10 +97,12 @@ def _over_apertures(combine: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> T
     return x
 
 
+WITH_SPOTS = ("photometric", "faint-spots", "no-false-spots")
 LOSSES: dict[str, Callable[..., Tensor]] = {
     "balanced": balanced,
     "photometric": photometric,
     "faint-spots": faint_spots,
+    "no-false-spots": no_false_spots,
     "l1": lambda output, target, noisy: (output - target).abs().mean(),
     "mse": lambda output, target, noisy: (output - target).square().mean(),
 }

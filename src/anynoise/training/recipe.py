@@ -102,7 +102,7 @@ class Optimiser:
 class Run:
     steps: int = 1000
     minutes: float | None = None
-    loss: Literal["balanced", "photometric", "faint-spots", "l1", "mse"] = "balanced"
+    loss: Literal["balanced", "photometric", "faint-spots", "no-false-spots", "l1", "mse"] = "balanced"
     spot_weight: float = 0.25
     objective: Literal["supervised", "soft-ne", "noise2noise"] = "supervised"
     start_from: str | None = None
