@@ -78,7 +78,7 @@ def main(
     only: Literal["scores", "speed"] | None = None,
     cache: Path = CACHE,
     megapixels: float = 12,
-    rounds: int = 2,
+    rounds: int = 3,
 ) -> None:
     """
     Parameters

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-STEPS, BATCH, PATCH, WIDTH, RATE = 600, 4, 48, 16, 3e-3
+STEPS, BATCH, PATCH, WIDTH, RATE = 3000, 4, 48, 16, 3e-3
 HIDDEN_SHARE, RADIUS = 0.05, 5
 
 
