@@ -7,8 +7,10 @@
 
 typedef intptr_t word;
 // Every argument of the layers is one word, and a function ignores any beyond its own.
-typedef int Function(word, word, word, word, word, word, word, word, word, word, word, word);
-enum { MOST_ARGUMENTS = 12, NUMBER = 0, ARRAY = 1, MATRIX = 2 };
+typedef int Function(
+    word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word
+);
+enum { MOST_ARGUMENTS = 16, NUMBER = 0, ARRAY = 1, MATRIX = 2 };
 
 static void *arrays[3 * MOST_ARGUMENTS];
 static word sizes[3 * MOST_ARGUMENTS], count;
@@ -38,7 +40,9 @@ int main(int _, char **words) {
             for (int field = 0; kind == MATRIX && field < 4; field++)
                 matrices[i][field] = field < 2 ? (word)read_array() : read_word();
         }
-        word result = function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+        word result = function(
+            a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]
+        );
         for (word i = 0; i < count; i++) {
             fwrite(arrays[i], sizes[i], 1, stdout);
             free(arrays[i]);

@@ -13,7 +13,7 @@ import numpy as np
 from anynoise.models.native.kernels import Matrix
 
 NUMBER, ARRAY, MATRIX = range(3)
-MOST_ARGUMENTS = 12
+MOST_ARGUMENTS = 16
 # Training's matrix for this argument is at 36 points, which its depth does not count.
 POINTS = {("block_forward", 3): 36}
 
