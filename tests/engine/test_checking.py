@@ -67,7 +67,9 @@ def test_no_false_alarm_on_real_captures(tmp_path):
     with warnings.catch_warnings(record=True, action="always") as notes:
         for number, path in enumerate([*firsts, *SHARED.glob("look/*")]):
             anynoise.denoise_file(path, tmp_path / f"{number}{path.suffix}", model="fast")
-    # Some of the images for looking at, such as a very crowded star field, have no noise to find.
     said = [str(note.message) for note in notes]
+    # `fast` does take much of the light of some gamma-ray spots, so that alarm is a true one.
+    said = [text for text in said if not ("neutron" in text and "bright points" in text)]
     assert not [text for text in said if "was removed" in text or "Noise was left" in text]
+    # Some of the images for looking at, such as a very crowded star field, have no noise to find.
     assert not [text for text in said if "was left" in text and not text.startswith(str(SHARED / "look"))]
