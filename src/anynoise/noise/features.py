@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from anynoise.noise.filters import padded, quantile
+from anynoise.noise.filters import of_cells, padded, quantile
 
 CELL = 16
 SIZES = 22  # the first features, which are logarithms of deviations
@@ -91,8 +91,7 @@ def _from_neighbours(means: np.ndarray) -> np.ndarray:
 def _in_flattest_parts(cells: np.ndarray) -> np.ndarray:
     """Noise still shows between stars and strokes: the power in the quietest 4 × 4 blocks, at two scales."""
     fine = np.sort(_block_powers(cells))
-    rows = cells[:, ::2] + cells[:, 1::2]
-    coarse = _block_powers((rows[..., ::2] + rows[..., 1::2]) / 2)
+    coarse = _block_powers(of_cells(np.add, cells, 2) / 2)
     return np.column_stack([fine[:, :4].mean(1), fine[:, 4:12].mean(1), coarse.min(1)])
 
 
